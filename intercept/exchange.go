@@ -1,0 +1,181 @@
+package intercept
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Why the proxy itself closed a request to the upstream. Its response then ends cleanly.
+var (
+	errAnswered = errors.New("the handler answered every call")
+	errDraining = errors.New("the proxy is shutting down")
+)
+
+// An exchange is one HTTP request of an agent's and its response.
+type exchange struct {
+	proxy    *Proxy
+	options  *Options
+	w        http.ResponseWriter
+	agent    context.Context
+	reserved int // bytes of the budget
+
+	method   string
+	link     *Link
+	route    *route
+	shared   *sharedSession // if this is a POST of the 2024-11-05 transport
+	opened   *sharedSession // if this is the GET of that transport
+	calls    []*Call
+	batch    bool
+	local    bool // nothing is left to forward
+	upstream context.Context
+	cancel   context.CancelCauseFunc
+
+	relay       *relay
+	out         *outlet
+	status      int // of the upstream's refusal
+	lastEventID string
+	broken      bool
+}
+
+// open reads the request, shows it to the handler, and returns what to forward.
+func (x *exchange) open(r *http.Request) (*http.Request, *fault) {
+	body, isRPC, refused := x.readBody(r)
+	if refused != nil {
+		return nil, refused
+	}
+	var messages []Message
+	if isRPC {
+		var err error
+		if messages, x.batch, err = parseRequest(r.Header, body); err != nil {
+			if refused = unreadable(err, x.options.Strict, body); refused != nil {
+				return nil, refused
+			}
+		}
+	}
+	wire := x.pin(r)
+	x.method, x.route = r.Method, newRoute()
+	x.link = &Link{header: r.Header, revision: r.Header.Get(headerVersion), upstream: wire, route: x.route}
+	if x.link.revision == "" {
+		x.link.revision = revisionOf(messages)
+	}
+	if !x.link.Stateless() {
+		x.link.session = r.Header.Get(headerSession)
+	}
+	if x.shared = x.proxy.legacySession(r); x.shared != nil {
+		x.link.session, x.link.route, x.link.upstream = x.shared.id, x.shared.route, &legacyWire{wire, x.shared.own}
+	}
+	if len(messages) > 0 {
+		x.admit(r, messages)
+	}
+	x.upstream, x.cancel = context.WithCancelCause(x.lifetime())
+	if slices.ContainsFunc(x.calls, func(call *Call) bool { return !call.kept }) {
+		x.route.onAbandon(func() { x.cancel(errAnswered) })
+	}
+	if x.shared != nil {
+		x.shared.expect(x.calls, messages)
+	} else {
+		x.route.add(x.calls...)
+	}
+	ctx := context.WithValue(x.upstream, exchangeKey{}, x)
+	if slices.ContainsFunc(x.calls, func(call *Call) bool { return call.onSent != nil }) {
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { announceForward(x.calls) }})
+	}
+	outgoing := r.WithContext(ctx)
+	outgoing.URL, outgoing.Host, outgoing.RequestURI, outgoing.Close = wire.url, wire.host, "", false
+	return outgoing, nil
+}
+
+// pin points the request at the upstream, whatever it asked for.
+func (x *exchange) pin(r *http.Request) *httpWire {
+	// What travels in a WebSocket can't be checked, so a strict proxy lets none be opened.
+	upgrade := !x.options.Strict && strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+	prepareHeaders(r.Header)
+	if upgrade {
+		r.Header.Set("Connection", "Upgrade")
+		r.Header.Set("Upgrade", "websocket")
+	}
+	target := *r.URL
+	target.Scheme, target.Host, target.User = x.options.Upstream.Scheme, x.options.Upstream.Host, nil
+	wire := &httpWire{proxy: x.proxy, url: &target, host: target.Host}
+	if x.options.PreserveHost {
+		wire.host = r.Host
+	}
+	return wire
+}
+
+func (x *exchange) admit(r *http.Request, messages []Message) {
+	ctx := x.agent
+	if x.shared != nil {
+		ctx = x.shared.ctx
+	}
+	var forward [][]byte
+	x.calls, forward = admit(ctx, x.proxy.handler, x.link, messages)
+	if x.local = len(forward) == 0 || x.refusal() != nil; !x.local && len(forward) < len(messages) {
+		setBody(r, join(forward, true))
+	}
+}
+
+// lifetime returns a context that ends when the upstream's response is no longer needed.
+func (x *exchange) lifetime() context.Context {
+	var linger time.Duration
+	for _, call := range x.calls {
+		linger = max(linger, call.linger)
+	}
+	if linger == 0 {
+		return x.agent
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(x.agent))
+	context.AfterFunc(x.agent, func() { time.AfterFunc(linger, cancel) })
+	return ctx
+}
+
+// refusal returns a call that the upstream is known to refuse at the level of HTTP.
+func (x *exchange) refusal() *Call {
+	for _, call := range x.calls {
+		if call.refusal != nil && !succeeded(call.refusal.Status) {
+			return call
+		}
+	}
+	return nil
+}
+
+// endedByProxy reports whether a failure to read from the upstream was the proxy's own doing.
+func (x *exchange) endedByProxy() bool {
+	cause := context.Cause(x.upstream)
+	return errors.Is(cause, errAnswered) || errors.Is(cause, errDraining)
+}
+
+func (x *exchange) close() {
+	if x.out != nil {
+		x.out.close()
+	}
+	if x.relay != nil {
+		x.relay.frames.close()
+	}
+	if x.cancel != nil {
+		x.cancel(nil)
+		x.endCalls()
+	}
+	x.proxy.budget.release(x.reserved)
+}
+
+func (x *exchange) endCalls() {
+	resumable := x.lastEventID != "" && x.link.session != ""
+	for _, call := range x.route.empty() {
+		if state, _ := call.status(); resumable && !call.kept && (state == awaiting || state == answered) {
+			x.proxy.parking.park(x.link.session, x.lastEventID, call)
+		} else {
+			call.finish(Outcome{Status: x.status})
+		}
+	}
+	if x.shared != nil && x.status != 0 {
+		for _, call := range x.calls {
+			call.finish(Outcome{Status: x.status})
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	codeInvalidRequest = -32600
+	codeMethodNotFound = -32601
+	codeInternal       = -32603
+)
+
+// A fault is a request that the proxy turns down or can't carry. Its text goes to the agent, so it never
+// holds an address or a Go error.
+type fault struct {
+	status int
+	text   string
+	id     []byte
+}
+
+func tooLarge(limit int, start []byte) *fault {
+	return &fault{http.StatusRequestEntityTooLarge,
+		fmt.Sprintf("the request is over %d bytes; raise limits.request_bytes to allow it", limit), sniff(start).id}
+}
+
+// unreadable says what to do with a request that failed to parse; nil means to forward it untracked.
+func unreadable(cause error, strict bool, start []byte) *fault {
+	if !strict && !errors.Is(cause, errTooDeep) {
+		return nil
+	}
+	return &fault{http.StatusBadRequest, "the request can't be checked: " + cause.Error(), sniff(start).id}
+}
+
+func unreachable(err error) *fault {
+	var network net.Error
+	if errors.Is(err, context.DeadlineExceeded) || errors.As(err, &network) && network.Timeout() {
+		return &fault{status: http.StatusGatewayTimeout, text: "the upstream took too long to connect"}
+	}
+	return &fault{status: http.StatusBadGateway, text: "the upstream can't be reached"}
+}
+
+func (f *fault) reply(id []byte) []byte {
+	code := codeInvalidRequest
+	if f.status >= http.StatusInternalServerError {
+		code = codeInternal
+	}
+	return errorReply(id, code, "signal-proxy: "+f.text)
+}
+
+func (f *fault) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	if f.status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	w.WriteHeader(f.status)
+	_, _ = w.Write(f.reply(f.id)) // the agent may be gone
+}
+
+func errorReply(id []byte, code int, text string) []byte {
+	if id == nil {
+		id = []byte("null")
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, gjson.AppendJSONString(nil, text))
+}
+
+// refusalReply turns a refusal into a reply to the call, for transports that have no status to relay.
+func (c *Call) refusalReply() []byte {
+	if reply := c.refusal.Reply; reply != nil && reply.Failure() != nil {
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, c.ID, reply.Failure())
+	}
+	return errorReply(c.ID, codeInternal, "signal-proxy: the upstream refused the request with status "+strconv.Itoa(c.refusal.Status))
+}
+
+// join lays messages out as the agent's request was.
+func join(messages [][]byte, batch bool) []byte {
+	if !batch {
+		return messages[0]
+	}
+	return append(append([]byte("["), bytes.Join(messages, []byte(","))...), ']')
+}
+
+func cannedResponse(status int, contentType string, body []byte) *http.Response {
+	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	return &http.Response{StatusCode: status, Header: header, ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body))}
+}

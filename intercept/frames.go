@@ -1,0 +1,186 @@
+package intercept
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+// A framing is how messages are laid out in a stream of bytes.
+type framing int
+
+const (
+	framedAsBody framing = iota
+	framedAsLines
+	framedAsEvents
+)
+
+// frames cuts a stream into frames: events, lines, or one whole body. It holds no more of a frame than
+// peek asks for.
+type frames struct {
+	source   io.Reader
+	framing  framing
+	budget   *budget
+	sizeHint int // of a body whose length is known
+
+	events   eventSplitter
+	buffer   *[]byte
+	start    int  // of the current frame
+	scanned  int  // end of the bytes known to belong to it
+	end      int  // end of the bytes read
+	complete bool // the frame ends at scanned
+	err      error
+}
+
+// peek returns the current frame, or at least size bytes of it. It returns less if the stream ends or the
+// budget is spent, and nothing at the end of the stream.
+func (f *frames) peek(size int) (frame []byte, whole bool) {
+	if f.buffer == nil {
+		f.buffer = f.budget.buffer(min(f.sizeHint+1, copyBuffer))
+	}
+	for f.split(); !f.complete && f.err == nil && f.scanned-f.start < size && f.makeRoom(size); f.split() {
+		f.read()
+	}
+	return (*f.buffer)[f.start:f.scanned], f.complete
+}
+
+// gather returns the current frame, and whether it is all there and within limit.
+func (f *frames) gather(limit int) (frame []byte, whole bool) {
+	size := limit + 1
+	if f.sizeHint > limit {
+		size = 1
+	}
+	frame, whole = f.peek(size)
+	return frame, whole && len(frame) <= limit
+}
+
+func (f *frames) read() {
+	var n int
+	n, f.err = f.source.Read((*f.buffer)[f.end:])
+	f.end += n
+}
+
+func (f *frames) split() {
+	if f.complete {
+		return
+	}
+	fresh := (*f.buffer)[f.scanned:f.end]
+	n := len(fresh)
+	switch f.framing {
+	case framedAsEvents:
+		n, f.complete = f.events.feed(fresh)
+	case framedAsLines:
+		if i := bytes.IndexByte(fresh, '\n'); i >= 0 {
+			n, f.complete = i+1, true
+		}
+	case framedAsBody:
+	}
+	f.scanned += n
+	// The SSE standard discards an event that the stream cuts short.
+	f.complete = f.complete || f.framing != framedAsEvents && errors.Is(f.err, io.EOF)
+}
+
+func (f *frames) makeRoom(size int) bool {
+	held := len(*f.buffer)
+	switch {
+	case f.end < held:
+		return true
+	case f.start > 0:
+		f.moveTo(f.buffer)
+		return true
+	}
+	larger := f.budget.buffer(min(max(4*held, f.sizeHint+1), size))
+	if larger != nil {
+		f.budget.recycle(f.moveTo(larger))
+	}
+	return larger != nil
+}
+
+// moveTo puts the unread bytes at the start of buffer, and returns the buffer that held them.
+func (f *frames) moveTo(buffer *[]byte) (old *[]byte) {
+	old, f.buffer = f.buffer, buffer
+	f.end = copy(*buffer, (*old)[f.start:f.end])
+	f.scanned -= f.start
+	f.start = 0
+	return old
+}
+
+// next drops the bytes that peek returned, and hands the rest of their frame to emit as it arrives.
+func (f *frames) next(emit func(chunk []byte)) {
+	for f.start = f.scanned; !f.complete && f.err == nil; f.start = f.scanned {
+		f.resize(copyBuffer)
+		f.read()
+		f.split()
+		emit((*f.buffer)[f.start:f.scanned])
+	}
+	f.complete = false
+	if f.end-f.start <= smallBuffer && f.err == nil {
+		f.resize(smallBuffer)
+	}
+}
+
+func (f *frames) resize(size int) {
+	if len(*f.buffer) == size {
+		f.moveTo(f.buffer)
+	} else {
+		f.budget.recycle(f.moveTo(f.budget.buffer(size)))
+	}
+}
+
+// detach moves on from a whole frame and leaves its bytes in place until release is called.
+func (f *frames) detach() (release func()) {
+	f.start, f.complete = f.scanned, false
+	rest := f.budget.buffer(f.end - f.start)
+	if rest == nil {
+		// Read ahead with a large buffer, and no budget for another: the frame's memory goes uncounted
+		// until it is written.
+		held := f.buffer
+		fresh := make([]byte, len(*held))
+		f.moveTo(&fresh)
+		return func() {}
+	}
+	old := f.moveTo(rest)
+	return func() { f.budget.recycle(old) }
+}
+
+// drained reports whether the stream has ended and all of it has been handed out.
+func (f *frames) drained() bool { return f.err != nil && f.start == f.end }
+
+// failure returns why the stream ended, or nil if it ended cleanly or has not.
+func (f *frames) failure() error {
+	if errors.Is(f.err, io.EOF) {
+		return nil
+	}
+	return f.err
+}
+
+func (f *frames) close() {
+	if f.buffer != nil {
+		f.budget.recycle(f.buffer)
+		f.buffer = nil
+	}
+}
+
+// unwrap finds the message in a frame, or in the start of one.
+func (f *frames) unwrap(frame []byte) payload {
+	if f.framing == framedAsEvents {
+		return parseEvent(frame)
+	}
+	return payload{data: frame}
+}
+
+// wrap frames a message of the proxy's own.
+func (f framing) wrap(message []byte) []byte {
+	if f == framedAsEvents {
+		return append(append([]byte("event: message\ndata: "), oneLine(message)...), "\n\n"...)
+	}
+	return append(bytes.Clone(oneLine(message)), '\n')
+}
+
+// oneLine is safe for JSON, where a raw line break is only ever white space.
+func oneLine(text []byte) []byte {
+	if !bytes.ContainsAny(text, "\r\n") {
+		return text
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r"), []byte(" ")), []byte("\n"), []byte(" "))
+}

@@ -1,0 +1,64 @@
+package intercept
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+)
+
+// A legacyWire is the HTTP+SSE transport of revision 2024-11-05, where a POST's reply comes on the GET stream.
+type legacyWire struct {
+	*httpWire
+	own *ownRequests
+}
+
+func (w *legacyWire) request(ctx context.Context, link *Link, _ Request, id, message []byte) (*Response, error) {
+	return w.own.roundTrip(ctx, id, func() (*Response, error) { return w.send(ctx, link, message) })
+}
+
+// endpointKey is the same for every spelling of an endpoint's query.
+func endpointKey(endpoint *url.URL) string { return endpoint.Path + "?" + endpoint.Query().Encode() }
+
+func (p *Proxy) legacySession(r *http.Request) *sharedSession {
+	if r.Method != http.MethodPost || p.legacyStreams.Load() == 0 {
+		return nil
+	}
+	found, _ := p.legacy.Load(endpointKey(r.URL))
+	session, _ := found.(*sharedSession)
+	return session
+}
+
+// startLegacySession follows the endpoint event, and points it at the proxy. Clients refuse an endpoint on
+// another origin, so any address in it is the upstream's idea of its own.
+func (x *exchange) startLegacySession(d *delivery) {
+	wire, _ := x.link.upstream.(*httpWire)
+	named, err := url.Parse(string(d.payload.data))
+	if err != nil || wire == nil || x.opened != nil {
+		return
+	}
+	if named.Host != "" {
+		d.edits = []Edit{{0, len(d.payload.data), []byte(relative(named))}}
+	}
+	endpoint := *wire.url.ResolveReference(named)
+	endpoint.Scheme, endpoint.Host = wire.url.Scheme, wire.url.Host
+	session := &sharedSession{id: endpointKey(&endpoint), ctx: x.agent, route: x.route, own: newOwnRequests()}
+	if _, taken := x.proxy.legacy.LoadOrStore(session.id, session); taken {
+		return
+	}
+	x.proxy.legacyStreams.Add(1)
+	x.opened, x.relay.own = session, session.own
+	x.relay.link = &Link{
+		header: x.link.header, session: session.id, route: x.route,
+		upstream: &legacyWire{&httpWire{x.proxy, &endpoint, wire.host}, session.own},
+	}
+}
+
+func (x *exchange) endLegacySession() {
+	if x.opened == nil {
+		return
+	}
+	x.proxy.legacy.Delete(x.opened.id)
+	x.proxy.legacyStreams.Add(-1)
+	x.opened.end()
+	x.proxy.handler.Ended(x.relay.link)
+}

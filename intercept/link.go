@@ -1,0 +1,160 @@
+package intercept
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// firstStateless is the revision that dropped sessions and initialize. Revisions sort as text.
+	firstStateless = "2026-07-28"
+	metaVersion    = "io.modelcontextprotocol/protocolVersion"
+	metaAbilities  = "io.modelcontextprotocol/clientCapabilities"
+	farewellLimit  = 2 * time.Second
+)
+
+var metaVersionPath = gjson.Escape(metaVersion)
+
+// ErrUnreadable means that the upstream answered a request of the proxy's own, but not with a reply that can
+// be read.
+var ErrUnreadable = errors.New("the reply is missing, too large or not valid JSON-RPC")
+
+// A Link is an agent's way to the upstream and back. It holds the agent's credentials, so keep it no longer
+// than the work that needs it. The messages of one batch share a Link.
+type Link struct {
+	header   http.Header
+	session  string
+	revision string
+	upstream wire
+	route    *route
+	delay    atomic.Int64
+	date     string // of the upstream's response
+	dateAt   time.Time
+}
+
+// A wire is how one transport sends the proxy's own messages.
+type wire interface {
+	request(ctx context.Context, link *Link, request Request, id, message []byte) (*Response, error)
+	send(ctx context.Context, link *Link, message []byte) (*Response, error)
+}
+
+// A Request is one that the proxy makes in an agent's name.
+type Request struct {
+	Method  string
+	Params  []byte            // a JSON object, or nil
+	Name    string            // the tool or task, for Mcp-Name
+	Mirrors map[string]string // arguments for Mcp-Param-* headers, by the rest of the header's name
+}
+
+// A Response is what the upstream made of a message of the proxy's own.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte        // the start of it, if the status is not 2xx
+	Reply  *Message      // nil if there was no JSON-RPC reply
+	Skew   time.Duration // the upstream's clock less ours, by its Date header, up to a second low
+}
+
+// Header returns the agent's end-to-end request headers, which must not be changed. It is nil on stdio.
+func (l *Link) Header() http.Header { return l.header }
+
+// Session returns the MCP session's id, or "".
+func (l *Link) Session() string { return l.session }
+
+// Revision returns the protocol revision that the request named, or "".
+func (l *Link) Revision() string { return l.revision }
+
+// Stateless reports whether the request is of revision 2026-07-28 or later.
+func (l *Link) Stateless() bool { return l.revision >= firstStateless }
+
+// Delay adds to the time for which the handler has held up the agent's request, and returns the total.
+func (l *Link) Delay(more time.Duration) time.Duration {
+	return time.Duration(l.delay.Add(int64(more)))
+}
+
+// Skew is like [Response.Skew], for the response to the agent's request. Ask only in [Observer.Reply].
+func (l *Link) Skew() time.Duration { return skew(l.date, l.dateAt) }
+
+func skew(date string, received time.Time) time.Duration {
+	if theirs, err := http.ParseTime(date); err == nil {
+		return theirs.Sub(received)
+	}
+	return 0
+}
+
+// Request calls the upstream as the agent, under an id that no agent can be using.
+func (l *Link) Request(ctx context.Context, request Request) (*Response, error) {
+	id := []byte(ownIDPrefix + strconv.FormatUint(ownIDs.Add(1), 10) + `"`)
+	message := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"method":%s,"params":%s}`,
+		id, gjson.AppendJSONString(nil, request.Method), l.withMeta(request.Params))
+	response, err := l.upstream.request(ctx, l, request, id, message)
+	if err != nil && ctx.Err() != nil {
+		l.Cancel(id)
+	}
+	return response, err
+}
+
+// Send gives the upstream a notification or an answer, as the agent.
+func (l *Link) Send(ctx context.Context, message []byte) (*Response, error) {
+	return l.upstream.send(ctx, l, message)
+}
+
+// Notify sends the agent a notification, if its stream is open or opens. It never blocks.
+func (l *Link) Notify(message []byte) {
+	if l.route != nil {
+		l.route.note(message)
+	}
+}
+
+// Cancel tells the upstream, in the background, to give up a request. Without a session, closing the
+// request's stream is the only way, and an id could be anyone's.
+func (l *Link) Cancel(id []byte) {
+	if l.session == "" {
+		return
+	}
+	message := fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`, id)
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), farewellLimit)
+		defer cancel()
+		_, _ = l.Send(ctx, message) // nothing more can be done about a request that won't stop
+	}()
+}
+
+func (l *Link) withMeta(params []byte) []byte {
+	if params == nil {
+		params = []byte("{}")
+	}
+	if !l.Stateless() || gjson.GetBytes(params, "_meta").Exists() {
+		return params
+	}
+	meta := fmt.Appendf(nil, `{"_meta":{%q:%s,%q:{}}`, metaVersion, gjson.AppendJSONString(nil, l.revision), metaAbilities)
+	if s := (scanner{data: params}); s.at(s.space(1)) != '}' {
+		meta = append(meta, ',')
+	}
+	return append(meta, params[1:]...)
+}
+
+// revisionOf returns the revision that a message names in its _meta, as those of 2026-07-28 do.
+func revisionOf(messages []Message) string {
+	if len(messages) == 0 {
+		return ""
+	}
+	return gjson.GetBytes(messages[0].Field("_meta"), metaVersionPath).Str
+}
+
+var (
+	ownIDPrefix = `"signal-proxy-` + rand.Text()[:12] + "-"
+	ownIDs      atomic.Uint64
+)
+
+func isOwnID(id []byte) bool {
+	return len(id) > len(ownIDPrefix) && string(id[:len(ownIDPrefix)]) == ownIDPrefix
+}

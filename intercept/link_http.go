@@ -1,0 +1,203 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxRefusalBody = 64 << 10
+	maxResumes     = 64
+	defaultRetry   = 100 * time.Millisecond
+	drainLimit     = 100 * time.Millisecond
+)
+
+// An httpWire sends the proxy's own messages to the URL that the agent used.
+type httpWire struct {
+	proxy *Proxy
+	url   *url.URL
+	host  string
+}
+
+// newRequest copies the agent's headers, less those that describe the agent's own message.
+func (w *httpWire) newRequest(ctx context.Context, link *Link, method string, message []byte) *http.Request {
+	header := make(http.Header, len(link.header)+2)
+	for name, values := range link.header {
+		switch {
+		case strings.HasPrefix(name, "Mcp-Param-"), strings.HasPrefix(name, "Content-"):
+		case name == "Mcp-Method", name == "Mcp-Name", name == "Last-Event-Id", strings.HasSuffix(name, "Idempotency-Key"):
+		default:
+			header[name] = values
+		}
+	}
+	header.Set("Accept", "application/json, text/event-stream")
+	request := (&http.Request{Method: method, URL: w.url, Host: w.host, Header: header}).WithContext(ctx)
+	if message != nil {
+		header.Set("Content-Type", "application/json")
+		setBody(request, message)
+	}
+	return request
+}
+
+func (w *httpWire) do(request *http.Request) (*http.Response, *Response, error) {
+	raw, err := w.proxy.transport.RoundTrip(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	response := &Response{Status: raw.StatusCode, Header: raw.Header, Skew: skew(raw.Header.Get("Date"), time.Now())}
+	decompress(raw)
+	if !succeeded(raw.StatusCode) {
+		response.Body, _ = io.ReadAll(io.LimitReader(raw.Body, maxRefusalBody)) // the status says enough
+		if reply, err := ParseMessage(response.Body); err == nil && reply.Failure() != nil {
+			response.Reply = reply
+		}
+	}
+	return raw, response, nil
+}
+
+func (w *httpWire) send(ctx context.Context, link *Link, message []byte) (*Response, error) {
+	raw, response, err := w.do(w.newRequest(ctx, link, http.MethodPost, message))
+	if err != nil {
+		return nil, err
+	}
+	_, _ = io.CopyN(io.Discard, raw.Body, max(0, min(raw.ContentLength, maxRefusalBody)))
+	_ = raw.Body.Close()
+	return response, nil
+}
+
+func (w *httpWire) request(ctx context.Context, link *Link, request Request, id, message []byte) (*Response, error) {
+	next := w.newRequest(ctx, link, http.MethodPost, message)
+	if link.Stateless() {
+		next.Header.Set("Mcp-Method", request.Method)
+		if request.Name != "" {
+			next.Header.Set("Mcp-Name", headerValue(request.Name))
+		}
+		for name, value := range request.Mirrors {
+			next.Header.Set("Mcp-Param-"+name, headerValue(value))
+		}
+	}
+	stream := ownStream{wire: w, link: link, id: id, retry: defaultRetry}
+	for range maxResumes {
+		response, err := stream.read(next)
+		if err == nil && (response.Reply != nil || !succeeded(response.Status)) {
+			return response, nil
+		}
+		if stream.lastEventID == "" || link.Stateless() {
+			if err == nil {
+				err = ErrUnreadable
+			}
+			return nil, err
+		}
+		select {
+		case <-time.After(stream.retry):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		next = w.newRequest(ctx, link, http.MethodGet, nil)
+		next.Header.Set("Last-Event-Id", stream.lastEventID)
+	}
+	return nil, ErrUnreadable
+}
+
+// An ownStream reads the reply to one request of the proxy's own, which the server may send after a resume.
+type ownStream struct {
+	wire        *httpWire
+	link        *Link
+	id          []byte
+	lastEventID string
+	retry       time.Duration
+}
+
+func (s *ownStream) read(request *http.Request) (*Response, error) {
+	// The response outlives the caller's context by a moment, so that its connection can be used again.
+	caller := request.Context()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
+	unlink := context.AfterFunc(caller, cancel)
+	defer unlink()
+	raw, response, err := s.wire.do(request.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, orCause(caller, err)
+	}
+	defer func() {
+		go func() {
+			defer cancel()
+			defer time.AfterFunc(drainLimit, cancel).Stop()
+			_, _ = io.CopyN(io.Discard, raw.Body, maxRefusalBody)
+			_ = raw.Body.Close()
+		}()
+	}()
+	if succeeded(response.Status) {
+		response.Reply, err = s.findReply(caller, raw)
+	}
+	return response, orCause(caller, err)
+}
+
+func (s *ownStream) findReply(ctx context.Context, raw *http.Response) (*Message, error) {
+	source := s.wire.proxy.framesOf(raw)
+	defer source.close()
+	for {
+		frame, whole := source.gather(s.wire.proxy.options.Load().ResultBytes)
+		if !whole && source.err == nil {
+			s.lastEventID = ""
+			return nil, ErrUnreadable
+		}
+		if !whole || len(frame) == 0 {
+			return nil, source.failure()
+		}
+		event := source.unwrap(frame)
+		if event.eventID != nil {
+			s.lastEventID = string(event.eventID)
+		}
+		if ms, err := strconv.Atoi(string(event.retry)); err == nil {
+			s.retry = time.Duration(ms) * time.Millisecond
+		}
+		messages, _, _ := parse(bytes.Clone(event.data), false) // an event that isn't JSON has none
+		for i := range messages {
+			if message := &messages[i]; message.isReply() && sameID(message.ID, s.id) {
+				return message, nil
+			} else if message.isRequest() {
+				_, _ = s.link.Send(ctx, decline(message)) // if this fails, so will the request
+			} else if message.Method == "notifications/progress" {
+				s.link.Notify(message.Raw)
+			}
+		}
+		source.next(nil)
+	}
+}
+
+// decline answers a request that the upstream makes while it serves the proxy, where no user is present.
+func decline(request *Message) []byte {
+	switch request.Method {
+	case "ping":
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{}}`, request.ID)
+	case "elicitation/create":
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"action":"cancel"}}`, request.ID)
+	}
+	return errorReply(request.ID, codeMethodNotFound, "method not found")
+}
+
+func orCause(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// headerValue wraps a value that a header can't carry, as "Value Encoding" in revision 2026-07-28 says.
+func headerValue(value string) string {
+	unsafe := strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
+	lookalike := strings.HasPrefix(value, "=?base64?") && strings.HasSuffix(value, "?=")
+	if unsafe || lookalike || value != strings.TrimSpace(value) {
+		return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(value)) + "?="
+	}
+	return value
+}

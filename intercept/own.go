@@ -1,0 +1,87 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync"
+)
+
+// sharedStreamLimit is how much of a message is held to learn whose it is, on a stream where it could be a
+// reply to the proxy's own request. Its id may come last, and such a reply must never reach the agent.
+const sharedStreamLimit = 256 << 20
+
+// ownRequests are the proxy's requests whose replies will come on a stream shared with the agent. The methods
+// for the relay accept a nil receiver.
+type ownRequests struct {
+	mu      sync.Mutex
+	waiting map[string]chan *Message
+	ended   chan struct{}
+}
+
+func newOwnRequests() *ownRequests {
+	return &ownRequests{waiting: map[string]chan *Message{}, ended: make(chan struct{})}
+}
+
+// roundTrip sends a request and waits for its reply on the stream.
+func (o *ownRequests) roundTrip(ctx context.Context, id []byte, send func() (*Response, error)) (*Response, error) {
+	arrival := make(chan *Message, 1)
+	o.mu.Lock()
+	o.waiting[string(id)] = arrival
+	o.mu.Unlock()
+	defer o.take(id)
+	response, err := send()
+	if err != nil || !succeeded(response.Status) {
+		return response, err
+	}
+	select {
+	case response.Reply = <-arrival:
+	case <-o.ended:
+		return nil, io.ErrUnexpectedEOF
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if response.Reply == nil {
+		return nil, ErrUnreadable
+	}
+	response.Status = http.StatusOK
+	return response, nil
+}
+
+func (o *ownRequests) take(id []byte) chan *Message {
+	if o == nil {
+		return nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	arrival := o.waiting[string(id)]
+	delete(o.waiting, string(id))
+	return arrival
+}
+
+func (o *ownRequests) resolve(reply *Message) {
+	if arrival := o.take(reply.ID); arrival != nil {
+		kept, _ := ParseMessage(bytes.Clone(reply.Raw)) // it has parsed once
+		arrival <- kept
+	}
+}
+
+func (o *ownRequests) fail(id []byte) {
+	if arrival := o.take(id); arrival != nil {
+		arrival <- nil
+	}
+}
+
+// raise returns how much of a frame may be held now.
+func (o *ownRequests) raise(limit int) int {
+	if o == nil {
+		return limit
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.waiting) > 0 {
+		return max(limit, sharedStreamLimit)
+	}
+	return limit
+}

@@ -1,0 +1,153 @@
+package intercept
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/elazarl/goproxy"
+)
+
+const connectLimit = 10 * time.Second
+
+// Options are a transport's settings. Stdio uses only the limits and Strict.
+type Options struct {
+	// Upstream gives the scheme and host that every request goes to. Requests keep their own path and query.
+	Upstream *url.URL
+	// PreserveHost sends the agent's Host header on, in place of the upstream's.
+	PreserveHost bool
+	// Loopback says that the listener is on a loopback address, where only loopback names are allowed
+	// unless AllowedHosts is set.
+	Loopback       bool
+	AllowedHosts   []string
+	AllowedOrigins []string
+
+	RequestBytes int // a larger request is refused
+	ResultBytes  int // a larger reply streams through unread
+	BufferBytes  int // for the large bodies of all calls together; fixed at the start
+	// Strict refuses a request that can't be read one way only. Otherwise it is forwarded unseen.
+	Strict bool
+
+	// Dial, if set, opens connections to the upstream. It is fixed at the start.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Warn is told of an upstream that can't be reached or breaks off. It may be nil.
+	Warn func(what string, cause error)
+}
+
+// A Proxy serves MCP's HTTP transports in front of one upstream.
+type Proxy struct {
+	handler   Handler
+	options   atomic.Pointer[Options]
+	forwarder *goproxy.ProxyHttpServer
+	transport *http.Transport
+	budget    *budget
+	parking   *parking
+
+	legacy        sync.Map // *sharedSession by its endpoint; an entry lasts as long as its stream
+	legacyStreams atomic.Int64
+
+	draining context.Context
+	drain    context.CancelFunc
+}
+
+type exchangeKey struct{}
+
+// NewProxy returns a proxy that shows handler the messages that pass.
+func NewProxy(options Options, handler Handler) *Proxy {
+	p := &Proxy{handler: handler, transport: newTransport(&options), budget: newBudget(options.BufferBytes), parking: &parking{}}
+	p.options.Store(&options)
+	p.draining, p.drain = context.WithCancel(context.Background())
+	p.forwarder = &goproxy.ProxyHttpServer{
+		Tr:                     p.transport,
+		Logger:                 slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		KeepHeader:             true, // prepareHeaders does this more fully
+		KeepDestinationHeaders: true, // goproxy drops the length of a replaced body; the exchange sets it
+	}
+	p.forwarder.OnRequest().DoFunc(func(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Request, *http.Response) {
+		x, _ := r.Context().Value(exchangeKey{}).(*exchange)
+		ctx.UserData = x
+		return r, x.withheld()
+	})
+	p.forwarder.OnResponse().DoFunc(func(response *http.Response, ctx *goproxy.ProxyCtx) *http.Response {
+		x, _ := ctx.UserData.(*exchange)
+		return x.respond(response, ctx.Error)
+	})
+	return p
+}
+
+// newTransport has no time limit on a response: a tool may run for minutes.
+func newTransport(options *Options) *http.Transport {
+	dial := options.Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: connectLimit, KeepAlive: 30 * time.Second}).DialContext
+	}
+	// Node and uvicorn close an idle connection after five seconds, and a POST that meets the close can't be
+	// tried again. Servers behind TLS keep theirs for a minute, and cost more to reconnect to.
+	idle := 4 * time.Second
+	if options.Upstream.Scheme == "https" {
+		idle = 50 * time.Second
+	}
+	return &http.Transport{
+		DialContext:         dial,
+		TLSHandshakeTimeout: connectLimit,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     idle,
+		DisableCompression:  true,
+	}
+}
+
+// Configure changes the options for the requests to come.
+func (p *Proxy) Configure(options Options) { p.options.Store(&options) }
+
+// Drain ends each stream as soon as no call waits on it, and each connection after its next response.
+func (p *Proxy) Drain() { p.drain() }
+
+// Close lets go of idle connections and of calls that wait to be resumed.
+func (p *Proxy) Close() {
+	p.drain()
+	p.parking.close()
+	p.transport.CloseIdleConnections()
+}
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{proxy: p, options: p.options.Load(), w: w, agent: r.Context()}
+	if p.draining.Err() != nil {
+		w.Header().Set("Connection", "close")
+	}
+	if refused := x.options.guard(r); refused != nil {
+		refused.write(w)
+		return
+	}
+	defer x.close()
+	outgoing, refused := x.open(r)
+	if refused != nil {
+		refused.write(w)
+		return
+	}
+	p.forwarder.ServeHTTP(w, outgoing)
+	if x.broken {
+		// goproxy would end the response as if it were complete.
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (p *Proxy) framesOf(response *http.Response) frames {
+	if hasType(response.Header, typeEvents) {
+		return frames{source: response.Body, framing: framedAsEvents, budget: p.budget}
+	}
+	return frames{source: response.Body, budget: p.budget, sizeHint: int(max(0, min(response.ContentLength, 1<<30)))}
+}
+
+func (o *Options) warn(what string, cause error) {
+	if o.Warn != nil {
+		o.Warn(what, cause)
+	}
+}

@@ -1,0 +1,231 @@
+package intercept
+
+import (
+	"bytes"
+	"sync"
+)
+
+// headSize is how much of a frame is awaited before deciding whether to read the rest.
+const headSize = 4096
+
+// A relay carries the upstream's frames to the agent, and reads only those that somebody wants.
+type relay struct {
+	frames  frames
+	handler Handler
+	link    *Link
+	route   *route
+	limit   int
+	sole    *Call                 // the only call whose reply can come this way, if there is just one
+	parked  func(id []byte) *Call // on a resumed stream, finds a call of the same session
+	own     *ownRequests          // on a stream that also carries replies to the proxy's own requests
+	onEvent func(d *delivery)     // sees each frame first
+	frozen  bool                  // the length has been sent, so nothing may change
+	eager   bool                  // the length is unknown, so every part is flushed
+	late    sync.WaitGroup        // deliveries that wait for an observer, on a shared stream
+}
+
+// run relays until the upstream's stream ends.
+func (r *relay) run(out *outlet) {
+	defer r.late.Wait()
+	for {
+		d, ok := r.plan(headSize)
+		if !ok {
+			return
+		}
+		if r.own != nil && d.isWanted() {
+			r.deliverLater(d, out)
+			continue
+		}
+		d.consult()
+		r.deliver(&d, out)
+	}
+}
+
+// deliverLater frees a shared stream while an observer waits, since what it waits for comes on that stream.
+func (r *relay) deliverLater(d delivery, out *outlet) {
+	release := r.frames.detach()
+	r.late.Go(func() {
+		defer release()
+		d.consult()
+		out.Lock()
+		out.writeEdited(d.frame, d.frameEdits())
+		out.flush()
+		written := out.err == nil
+		out.Unlock()
+		d.finish(written)
+	})
+}
+
+func (r *relay) plan(size int) (d delivery, ok bool) {
+	if d.frame, d.whole = r.frames.peek(size); len(d.frame) == 0 {
+		return d, false
+	}
+	d.payload = r.frames.unwrap(d.frame)
+	if r.onEvent != nil {
+		r.onEvent(&d)
+	}
+	if !d.payload.isMessage() {
+		return d, true
+	}
+	h := sniff(d.payload.data)
+	if h.kind == kindOther && !d.whole && len(bytes.TrimSpace(d.payload.data)) == 0 {
+		h.kind = kindUnknown
+	}
+	switch h.kind {
+	case kindRequest:
+		if h.method == "" || r.handler.Follows(h.method) {
+			r.read(&d)
+		}
+	case kindReply:
+		r.planReply(&d, h)
+	case kindBatch, kindUnknown:
+		if r.frames.framing == framedAsBody && r.sole != nil {
+			r.planReply(&d, h)
+		} else if r.own != nil || r.parked != nil || r.route.any(isUnfinished) {
+			r.read(&d)
+		}
+	case kindOther:
+	}
+	return d, true
+}
+
+func (r *relay) planReply(d *delivery, h head) {
+	if h.id == nil && r.sole == nil && (r.own != nil || r.parked != nil || r.route.any(isUnfinished)) {
+		if d.findTail = !r.gather(d); !d.findTail {
+			h.id = wholeID(d.payload.data)
+		}
+	}
+	if isOwnID(h.id) {
+		if !r.read(d) {
+			r.own.fail(h.id)
+			d.drop = !r.frozen
+		}
+		return
+	}
+	call := r.sole
+	if h.id != nil {
+		call = r.find(h.id)
+	}
+	if call == nil {
+		return
+	}
+	wanted := !r.frozen && (call.wants() || call.marker != nil && r.gather(d) && bytes.Contains(d.payload.data, call.marker))
+	if wanted && r.readFor(d, call) {
+		return
+	}
+	// A reply that was wanted and is all here has failed to parse.
+	r.take(d, reply{call: call, isResult: h.isResult && (!wanted || !d.whole)})
+	d.drop = len(d.replies) == 0 && !r.frozen
+}
+
+func (r *relay) find(id []byte) *Call {
+	if call := r.route.find(id); call != nil || r.parked == nil {
+		return call
+	}
+	return r.parked(id)
+}
+
+// take claims a call for the upstream's reply, unless the handler has answered it.
+func (r *relay) take(d *delivery, found reply) bool {
+	taken := found.call.advance(awaiting)
+	if taken {
+		d.replies = append(d.replies, found)
+	} else if state, _ := found.call.status(); state == finished {
+		r.route.remove(found.call)
+	}
+	return taken
+}
+
+func (r *relay) gather(d *delivery) bool {
+	if !d.whole {
+		d.frame, d.whole = r.frames.gather(r.own.raise(r.limit))
+		d.payload = r.frames.unwrap(d.frame)
+	}
+	return d.whole
+}
+
+func (r *relay) read(d *delivery) bool { return r.readFor(d, nil) }
+
+// readFor parses the whole frame and hands out its messages. It is known that wanting wants its reply.
+func (r *relay) readFor(d *delivery, wanting *Call) bool {
+	if !r.gather(d) {
+		return false
+	}
+	messages, _, err := parse(d.payload.data, false)
+	if err != nil {
+		return false
+	}
+	omitted := make([]bool, len(messages))
+	for i := range messages {
+		message := &messages[i]
+		switch {
+		case message.Method != "":
+			if r.handler.Follows(message.Method) {
+				r.handler.Received(r.link, message)
+			}
+		case !message.isReply():
+		case isOwnID(message.ID):
+			r.own.resolve(message)
+			omitted[i] = true
+		default:
+			omitted[i] = !r.takeParsed(d, message, wanting)
+		}
+	}
+	if !r.frozen {
+		d.omit(messages, omitted)
+	}
+	return true
+}
+
+// takeParsed reports whether the agent should get this reply.
+func (r *relay) takeParsed(d *delivery, message *Message, wanting *Call) bool {
+	call := r.find(message.ID)
+	if call == nil {
+		return true
+	}
+	found := reply{call: call, isResult: message.IsResult()}
+	if !r.frozen && len(message.Raw) <= r.limit && (call == wanting || call.marker != nil || call.wants()) {
+		found.message = message
+	}
+	return r.take(d, found)
+}
+
+func (r *relay) deliver(d *delivery, out *outlet) {
+	const tailSize = 512
+	var tail []byte
+	keepTail := func(chunk []byte) {
+		if d.findTail {
+			tail = append(tail, chunk[max(0, len(chunk)-tailSize):]...)
+			tail = tail[max(0, len(tail)-tailSize):]
+		}
+	}
+	if d.drop {
+		r.frames.next(func([]byte) {})
+		return
+	}
+	out.Lock()
+	keepTail(d.frame)
+	out.writeEdited(d.frame, d.frameEdits())
+	if !d.whole && r.eager && r.frames.framing == framedAsBody {
+		out.flush()
+	}
+	r.frames.next(func(chunk []byte) {
+		keepTail(chunk)
+		if out.write(chunk); r.eager && r.frames.framing == framedAsBody && r.frames.err == nil {
+			out.flush()
+		}
+	})
+	// The last bytes can share a packet with the end of the response, unless an observer must know
+	// whether they left.
+	if !r.frames.drained() || d.isWanted() {
+		out.flush()
+	}
+	written := out.err == nil && (d.whole || r.frames.failure() == nil)
+	out.Unlock()
+	if id := tailID(tail); id != nil {
+		if call := r.find(id); call != nil {
+			r.take(d, reply{call: call, isResult: true})
+		}
+	}
+	d.finish(written)
+}

@@ -1,0 +1,140 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// A body gets bodyGrace, and a second more for each minBodyRate bytes that arrive.
+	bodyGrace   = 30 * time.Second
+	minBodyRate = 64 << 10
+	budgetWait  = 30 * time.Second
+)
+
+var errEncoded = errors.New("it is compressed, or not in UTF-8")
+
+// readBody takes in the whole body before anything is forwarded: net/http cuts a reply short if it starts
+// while the request is still being read. A large body that is plainly not JSON-RPC is left to stream.
+func (x *exchange) readBody(r *http.Request) (body []byte, isRPC bool, refused *fault) {
+	if r.ContentLength == 0 {
+		return nil, false, nil
+	}
+	limit := x.options.RequestBytes
+	control := http.NewResponseController(x.w)
+	size := int(min(r.ContentLength, int64(limit)+1))
+	if size < 0 {
+		size = limit + 1
+	}
+	first := min(size, copyBuffer)
+	if size > limit && r.ContentLength > 0 {
+		first = min(size, 256) // enough to tell what it is, and its id
+	}
+	body, err := readUpTo(r, control, nil, first)
+	isRPC = r.Method == http.MethodPost && x.mayBeRPC(r, body)
+	switch more := err == nil && len(body) < size; {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, false, bodyFault(err)
+	case more && !isRPC:
+		_ = control.EnableFullDuplex() // HTTP/2 is full duplex already
+		_ = control.SetReadDeadline(time.Time{})
+		r.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.MultiReader(bytes.NewReader(body), r.Body), r.Body}
+		return nil, false, nil
+	case r.ContentLength > int64(limit):
+		return nil, false, tooLarge(limit, body)
+	case more:
+		if body, refused = x.readLarge(r, control, body, size); refused != nil {
+			return nil, false, refused
+		}
+	}
+	if len(body) > limit {
+		return nil, false, tooLarge(limit, body)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	setBody(r, body)
+	return body, isRPC, nil
+}
+
+// readLarge reserves the whole size at once, so that requests can't each hold a part and starve together.
+func (x *exchange) readLarge(r *http.Request, control *http.ResponseController, body []byte, size int) ([]byte, *fault) {
+	ctx, cancel := context.WithTimeout(x.agent, budgetWait)
+	defer cancel()
+	if x.proxy.budget.await(ctx, size) != nil {
+		return nil, &fault{http.StatusServiceUnavailable, "too many large requests at once; try again, or raise limits.buffer_bytes", sniff(body).id}
+	}
+	x.reserved = size
+	body, err := readUpTo(r, control, body, size)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, bodyFault(err)
+	}
+	if held := cap(body); held < size { // the length wasn't known
+		x.proxy.budget.bytes.Release(x.proxy.budget.cost(size) - x.proxy.budget.cost(held))
+		x.reserved = held
+	}
+	return body, nil
+}
+
+func readUpTo(r *http.Request, control *http.ResponseController, body []byte, size int) (_ []byte, err error) {
+	began, had := time.Now(), len(body)
+	for len(body) < size && err == nil {
+		if len(body) == cap(body) {
+			room := size - len(body)
+			if r.ContentLength < 0 {
+				room = min(room, max(len(body), 1024))
+			}
+			body = slices.Grow(body, room)
+		}
+		_ = control.SetReadDeadline(began.Add(bodyGrace + time.Duration((len(body)-had)/minBodyRate)*time.Second))
+		var n int
+		n, err = r.Body.Read(body[len(body):min(cap(body), size)])
+		body = body[:len(body)+n]
+	}
+	return body, err
+}
+
+func bodyFault(err error) *fault {
+	if timeout, ok := errors.AsType[interface {
+		error
+		Timeout() bool
+	}](err); ok && timeout.Timeout() {
+		return &fault{status: http.StatusRequestTimeout, text: "the request's body came too slowly"}
+	}
+	return &fault{status: http.StatusBadRequest, text: "the request's body was cut short"}
+}
+
+// mayBeRPC errs towards yes: servers take JSON-RPC on several paths, and some under any content type.
+func (x *exchange) mayBeRPC(r *http.Request, start []byte) bool {
+	if hasType(r.Header, typeJSON) || strings.Trim(r.URL.Path, "/") == strings.Trim(x.options.Upstream.Path, "/") {
+		return true
+	}
+	// What is trimmed covers byte order marks and the padding of UTF-16 and UTF-32.
+	start = bytes.TrimLeft(start, " \t\r\n\x00\xEF\xBB\xBF\xFE\xFF\uFEFF")
+	return len(start) == 0 || start[0] == '{' || start[0] == '[' || isEncoded(r.Header) ||
+		strings.Contains(strings.ToLower(r.Header.Get("Content-Type")), "json")
+}
+
+func parseRequest(header http.Header, body []byte) (messages []Message, batch bool, err error) {
+	if isEncoded(header) {
+		return nil, false, errEncoded
+	}
+	for _, contentType := range header["Content-Type"] {
+		if !strings.Contains(contentType, ";") {
+			continue
+		}
+		_, parameters, err := mime.ParseMediaType(contentType)
+		if charset := strings.ToLower(parameters["charset"]); err != nil || charset != "" && charset != "utf-8" && charset != "utf8" {
+			return nil, false, errEncoded
+		}
+	}
+	return parse(body, true)
+}

@@ -1,0 +1,315 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A body writes itself. goproxy's own copy would add a buffer, and a flush after every write.
+type body struct {
+	io.ReadCloser
+	write func()
+}
+
+func (b *body) WriteTo(io.Writer) (int64, error) {
+	b.write()
+	return 0, nil
+}
+
+// withheld returns a stand-in for the upstream's response if nothing is to be forwarded.
+func (x *exchange) withheld() *http.Response {
+	if !x.local {
+		return nil
+	}
+	call := x.refusal()
+	if call == nil {
+		return cannedResponse(http.StatusAccepted, "", nil)
+	}
+	text := call.refusal.Body
+	if reply := call.refusal.Reply; reply != nil && isOwnID(reply.ID) {
+		text = call.refusalReply()
+	}
+	response := cannedResponse(call.refusal.Status, "", text)
+	for name, values := range call.refusal.Header {
+		if name != "Content-Length" {
+			response.Header[name] = values
+		}
+	}
+	return response
+}
+
+// respond decides how the upstream's response, or its failure, goes to the agent.
+func (x *exchange) respond(response *http.Response, err error) *http.Response {
+	switch {
+	case err != nil && x.endedByProxy():
+		response = cannedResponse(http.StatusAccepted, "", nil)
+	case err != nil:
+		response = x.failed(err)
+	case response.StatusCode == http.StatusSwitchingProtocols:
+		return response
+	}
+	dropHopHeaders(response.Header)
+	relocate(response.Header, x.options.Upstream)
+	x.noteSession(response)
+	if x.shared == nil {
+		x.link.date, x.link.dateAt = response.Header.Get("Date"), time.Now()
+	}
+	x.out = &outlet{to: x.w, flusher: http.NewResponseController(x.w), agent: x.agent, framing: framedAsEvents}
+
+	write := x.choose(response)
+	header := x.w.Header()
+	if length, known := response.Header["Content-Length"]; known {
+		header["Content-Length"] = length
+	}
+	if _, typed := response.Header["Content-Type"]; !typed {
+		header["Content-Type"] = nil // or net/http would guess one
+	}
+	response.Body = &body{response.Body, write}
+	return response
+}
+
+func (x *exchange) choose(response *http.Response) (write func()) {
+	if !succeeded(response.StatusCode) {
+		x.status = response.StatusCode
+		return x.copy(response)
+	}
+	for _, call := range x.calls {
+		if call.refusal != nil {
+			call.Answer(call.refusalReply())
+		}
+	}
+	tracked := x.shared == nil && len(x.calls) > 0
+	events := hasType(response.Header, typeEvents) && (tracked || x.method == http.MethodGet)
+	if events || tracked && hasType(response.Header, typeJSON) {
+		decompress(response)
+	}
+	switch {
+	case isEncoded(response.Header):
+	case tracked && response.StatusCode == http.StatusAccepted && !x.route.any(needsUpstream):
+		return x.answerAlone(response)
+	case events:
+		return x.relayEvents(response)
+	case tracked && hasType(response.Header, typeJSON):
+		return x.relayJSON(response)
+	}
+	return x.copy(response)
+}
+
+func (x *exchange) failed(err error) *http.Response {
+	if x.agent.Err() == nil {
+		x.options.warn("the upstream can't be reached", err)
+	}
+	failure := unreachable(err)
+	var replies [][]byte
+	for _, call := range x.calls {
+		replies = append(replies, failure.reply(call.ID))
+	}
+	if len(replies) == 0 {
+		return cannedResponse(failure.status, typeJSON, failure.reply(nil))
+	}
+	return cannedResponse(failure.status, typeJSON, join(replies, x.batch))
+}
+
+func (x *exchange) noteSession(response *http.Response) {
+	switch {
+	case x.link.session == "":
+		if len(x.calls) > 0 && x.calls[0].Method == "initialize" && !x.batch {
+			x.link.session = response.Header.Get(headerSession)
+		}
+	case x.method == http.MethodDelete && succeeded(response.StatusCode),
+		// A 404 for some other path says nothing about the session.
+		response.StatusCode == http.StatusNotFound && x.isUpstreamPath():
+		x.proxy.parking.forget(x.link.session)
+		x.proxy.handler.Ended(x.link)
+	}
+}
+
+func (x *exchange) isUpstreamPath() bool {
+	wire, ok := x.link.upstream.(*httpWire)
+	return ok && wire.url.Path == x.options.Upstream.Path
+}
+
+func (x *exchange) newRelay(response *http.Response) *relay {
+	x.relay = &relay{
+		frames: x.proxy.framesOf(response), handler: x.proxy.handler, link: x.link, route: x.route,
+		limit: x.options.ResultBytes, eager: response.ContentLength < 0,
+	}
+	if len(x.calls) == 1 && !x.batch {
+		x.relay.sole = x.calls[0]
+	}
+	return x.relay
+}
+
+func (x *exchange) noteEnd(source *frames) {
+	if err := source.failure(); err != nil && !x.endedByProxy() {
+		x.broken = true
+		if x.agent.Err() == nil {
+			x.options.warn("the upstream broke off a reply", err)
+		}
+	}
+}
+
+// copy passes on a response that holds nothing for the handler.
+func (x *exchange) copy(response *http.Response) (write func()) {
+	x.route.onAbandon(nil)
+	source, streams := response.Body, response.ContentLength < 0
+	return func() {
+		rest := frames{source: source, budget: x.proxy.budget}
+		defer rest.close()
+		if streams {
+			x.out.flush()
+		}
+		emit := func(chunk []byte) {
+			if x.out.write(chunk); streams && rest.err == nil {
+				x.out.flush()
+			}
+		}
+		first, _ := rest.peek(1)
+		emit(first)
+		rest.next(emit)
+		x.noteEnd(&rest)
+	}
+}
+
+func (x *exchange) relayJSON(response *http.Response) (write func()) {
+	r := x.newRelay(response)
+	d, _ := r.plan(1)
+	if x.endedByProxy() || d.drop {
+		return x.answerAlone(response)
+	}
+	x.route.onAbandon(nil)
+	d.consult()
+	if x.batch {
+		x.mergeAnswers(&d)
+	}
+	if growth := int64(d.growth()); growth != 0 && response.ContentLength >= 0 {
+		response.Header.Set("Content-Length", strconv.FormatInt(response.ContentLength+growth, 10))
+	}
+	return func() {
+		r.deliver(&d, x.out)
+		x.noteEnd(&r.frames)
+	}
+}
+
+// mergeAnswers adds the handler's answers to the upstream's replies to the rest of a batch.
+func (x *exchange) mergeAnswers(d *delivery) {
+	s := scanner{data: d.frame}
+	start := s.space(0)
+	if s.at(start) != '[' && !d.whole {
+		return
+	}
+	x.awaitNone(awaitsHandler)
+	answers := x.takeAnswers(d)
+	if len(answers) == 0 {
+		return
+	}
+	text := bytes.Join(answers, []byte(","))
+	if s.at(start) != '[' { // some servers answer a batch of one with a bare message
+		end := len(d.frame)
+		d.edits = append(d.edits, Edit{start, start, slices.Concat([]byte("["), text, []byte(","))}, Edit{end, end, []byte("]")})
+		return
+	}
+	if s.at(s.space(start+1)) != ']' {
+		text = append(text, ',')
+	}
+	d.edits = slices.Insert(d.edits, 0, Edit{start + 1, start + 1, text})
+}
+
+func (x *exchange) takeAnswers(d *delivery) (answers [][]byte) {
+	for _, call := range x.route.takeAnswered() {
+		answers, d.replies = append(answers, call.answer), append(d.replies, reply{call: call})
+	}
+	return answers
+}
+
+// awaitNone returns once the route has no such call, or the agent has gone.
+func (x *exchange) awaitNone(such func(*Call, callState) bool) {
+	for x.route.any(such) {
+		select {
+		case <-x.route.changed:
+		case <-x.agent.Done():
+			return
+		}
+	}
+}
+
+// answerAlone turns response into one that has only the handler's answers.
+func (x *exchange) answerAlone(response *http.Response) (write func()) {
+	response.StatusCode = http.StatusOK
+	if x.route.any(awaitsHandler) && strings.Contains(x.link.header.Get("Accept"), typeEvents) {
+		response.Header = http.Header{"Content-Type": {typeEvents}, "Cache-Control": {"no-cache"}, "X-Accel-Buffering": {"no"}}
+		return func() {
+			x.startStream()
+			x.awaitNone(isUnfinished)
+		}
+	}
+	x.awaitNone(awaitsHandler)
+	var d delivery
+	if answers := x.takeAnswers(&d); len(answers) > 0 {
+		d.frame = join(answers, x.batch)
+	}
+	response.Header = cannedResponse(http.StatusOK, typeJSON, d.frame).Header
+	return func() {
+		x.out.write(d.frame)
+		x.out.flush()
+		d.finish(x.out.err == nil)
+	}
+}
+
+func (x *exchange) startStream() {
+	x.out.flush()
+	x.route.stream(x.out)
+}
+
+func (x *exchange) relayEvents(response *http.Response) (write func()) {
+	r := x.newRelay(response)
+	r.onEvent = x.noteEvent
+	if response.ContentLength >= 0 {
+		// All of it is ready, so whether it will grow can be asked now.
+		if r.frozen = r.sole != nil && r.sole.marker == nil && !r.sole.wants(); !r.frozen {
+			response.Header.Del("Content-Length")
+		}
+	}
+	if resumed := x.link.header.Get("Last-Event-Id"); resumed != "" && x.link.session != "" && x.method == http.MethodGet {
+		x.resume(resumed)
+	}
+	return func() {
+		if r.frozen {
+			x.route.onAbandon(nil)
+		} else {
+			x.startStream()
+		}
+		if x.method == http.MethodGet || r.sole != nil && r.sole.Method == "subscriptions/listen" {
+			defer context.AfterFunc(x.proxy.draining, x.endWhenIdle)()
+		}
+		r.run(x.out)
+		x.endLegacySession()
+		if x.noteEnd(&r.frames); !x.broken && !r.frozen {
+			x.awaitNone(awaitsHandler)
+			x.route.drain(x.out)
+		}
+	}
+}
+
+func (x *exchange) noteEvent(d *delivery) {
+	if d.payload.eventID != nil && x.link.session != "" {
+		x.lastEventID = string(d.payload.eventID)
+	}
+	if x.method == http.MethodGet && d.whole && string(d.payload.eventType) == "endpoint" {
+		x.startLegacySession(d)
+	}
+}
+
+// endWhenIdle ends a stream that would otherwise stay open for ever.
+func (x *exchange) endWhenIdle() {
+	if x.method == http.MethodGet {
+		x.awaitNone(isUnfinished)
+	}
+	x.cancel(errDraining)
+}

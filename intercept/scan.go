@@ -1,0 +1,252 @@
+package intercept
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxDepth = 1000
+	// Keys that differ only in case are ambiguous in the envelope, its params and their arguments. Deeper
+	// down they are a tool's own data.
+	caseBlindDepth = 3
+	pairwiseKeys   = 16
+	failed         = -1
+)
+
+var (
+	errSyntax    = errors.New("it is not valid JSON")
+	errTooDeep   = errors.New("it is nested over 1000 deep")
+	errAmbiguous = errors.New("it has a repeated or case-variant key")
+)
+
+// A scanner validates JSON in one pass with bounded recursion, which gjson does not. Each method takes the
+// offset at which a value starts and returns the offset after it, or failed.
+type scanner struct {
+	data       []byte
+	uniqueKeys bool
+	baseDepth  int      // 1 inside a batch
+	keys       [][]byte // of the objects now open
+	tooDeep    bool
+	ambiguous  bool
+}
+
+// verdict explains a scan of the whole input that stopped at end.
+func (s *scanner) verdict(end int) error {
+	switch {
+	case s.tooDeep:
+		return errTooDeep
+	case end == failed || s.space(end) != len(s.data):
+		return errSyntax
+	case s.ambiguous:
+		return errAmbiguous
+	}
+	return nil
+}
+
+func (s *scanner) at(i int) byte {
+	if i < 0 || i >= len(s.data) {
+		return 0
+	}
+	return s.data[i]
+}
+
+func (s *scanner) space(i int) int {
+	for c := s.at(i); c == ' ' || c == '\n' || c == '\r' || c == '\t'; c = s.at(i) {
+		i++
+	}
+	return i
+}
+
+func (s *scanner) value(i, depth int) int {
+	switch s.at(i) {
+	case '"':
+		return s.text(i)
+	case '{':
+		return s.object(i, depth+1, nil)
+	case '[':
+		return s.array(i, depth+1, nil)
+	case 't':
+		return s.literal(i, "true")
+	case 'f':
+		return s.literal(i, "false")
+	case 'n':
+		return s.literal(i, "null")
+	}
+	return s.number(i)
+}
+
+// object scans each member's value with visit, if there is one.
+func (s *scanner) object(i, depth int, visit func(key []byte, start int) int) int {
+	if depth > maxDepth {
+		s.tooDeep = true
+		return failed
+	}
+	if i = s.space(i + 1); s.at(i) == '}' {
+		return i + 1
+	}
+	firstKey := len(s.keys)
+	for s.at(i) == '"' {
+		keyEnd := s.text(i)
+		colon := s.space(keyEnd)
+		if s.at(colon) != ':' {
+			break
+		}
+		var key []byte
+		if visit != nil || s.uniqueKeys {
+			key = unquote(s.data[i:keyEnd])
+		}
+		if s.uniqueKeys {
+			s.keys = append(s.keys, key)
+		}
+		if i = s.space(colon + 1); visit != nil {
+			i = visit(key, i)
+		} else {
+			i = s.value(i, depth)
+		}
+		if i = s.space(i); s.at(i) == '}' {
+			s.ambiguous = s.ambiguous || repeats(s.keys[firstKey:], depth-s.baseDepth <= caseBlindDepth)
+			s.keys = s.keys[:firstKey]
+			return i + 1
+		}
+		if s.at(i) != ',' {
+			break
+		}
+		i = s.space(i + 1)
+	}
+	return failed
+}
+
+// array scans each element with visit, if there is one.
+func (s *scanner) array(i, depth int, visit func(start int) int) int {
+	if depth > maxDepth {
+		s.tooDeep = true
+		return failed
+	}
+	if i = s.space(i + 1); s.at(i) == ']' {
+		return i + 1
+	}
+	for {
+		if visit != nil {
+			i = visit(i)
+		} else {
+			i = s.value(i, depth)
+		}
+		if i = s.space(i); s.at(i) == ']' {
+			return i + 1
+		}
+		if s.at(i) != ',' {
+			return failed
+		}
+		i = s.space(i + 1)
+	}
+}
+
+// text scans a string eight bytes at a time: results are mostly one long string.
+func (s *scanner) text(i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	data := s.data
+	for i++; i < len(data); {
+		if i+8 <= len(data) {
+			word := binary.LittleEndian.Uint64(data[i:])
+			// The lowest set bit marks the first quote, backslash or control character.
+			special := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
+			if special == 0 {
+				i += 8
+				continue
+			}
+			i += bits.TrailingZeros64(special) / 8
+		}
+		switch c := data[i]; {
+		case c == '\\' && i+1 < len(data) && shortEscape[data[i+1]]:
+			i += 2
+		case c == '\\' && s.at(i+1) == 'u' && s.hex(i+2) && s.hex(i+3) && s.hex(i+4) && s.hex(i+5):
+			i += 6
+		case c == '"':
+			return i + 1
+		case c == '\\' || c < ' ':
+			return failed
+		default:
+			i++
+		}
+	}
+	return failed
+}
+
+var shortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
+func (s *scanner) hex(i int) bool {
+	c := s.at(i)
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F'
+}
+
+func (s *scanner) literal(i int, word string) int {
+	if end := i + len(word); end <= len(s.data) && string(s.data[i:end]) == word {
+		return end
+	}
+	return failed
+}
+
+func (s *scanner) number(i int) int {
+	if s.at(i) == '-' {
+		i++
+	}
+	if s.at(i) == '0' {
+		i++
+	} else {
+		i = s.digits(i)
+	}
+	if s.at(i) == '.' {
+		i = s.digits(i + 1)
+	}
+	if c := s.at(i); c == 'e' || c == 'E' {
+		if i++; s.at(i) == '+' || s.at(i) == '-' {
+			i++
+		}
+		i = s.digits(i)
+	}
+	return i
+}
+
+func (s *scanner) digits(start int) int {
+	i := start
+	for '0' <= s.at(i) && s.at(i) <= '9' {
+		i++
+	}
+	if i == start {
+		return failed
+	}
+	return i
+}
+
+func unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	return []byte(gjson.ParseBytes(quoted).Str)
+}
+
+func repeats(keys [][]byte, caseBlind bool) bool {
+	if len(keys) <= pairwiseKeys {
+		for i, key := range keys {
+			for _, earlier := range keys[:i] {
+				if bytes.Equal(key, earlier) || caseBlind && bytes.EqualFold(key, earlier) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	seen := make(map[string]struct{}, len(keys))
+	for _, key := range keys {
+		if caseBlind {
+			key = bytes.ToLower(bytes.ToUpper(key))
+		}
+		seen[string(key)] = struct{}{}
+	}
+	return len(seen) < len(keys)
+}

@@ -1,0 +1,38 @@
+package intercept
+
+import (
+	"context"
+	"time"
+)
+
+// A sharedSession is one whose replies all come on one stream: stdio, or the 2024-11-05 transport.
+type sharedSession struct {
+	id    string
+	ctx   context.Context
+	route *route
+	own   *ownRequests
+}
+
+// expect awaits the replies to calls, and stops awaiting those that messages cancel: they get none.
+func (s *sharedSession) expect(calls []*Call, messages []Message) {
+	s.route.add(calls...)
+	for i := range messages {
+		if messages[i].Method != "notifications/cancelled" {
+			continue
+		}
+		if call := s.route.find(messages[i].Field("requestId")); call != nil {
+			time.AfterFunc(call.linger, func() {
+				if call.advance(awaiting) {
+					call.finish(Outcome{})
+				}
+			})
+		}
+	}
+}
+
+func (s *sharedSession) end() {
+	close(s.own.ended)
+	for _, call := range s.route.empty() {
+		call.finish(Outcome{})
+	}
+}

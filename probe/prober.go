@@ -1,0 +1,186 @@
+// Package probe reads a page's comments by calling the upstream's own list tool, within a rate for each
+// credential and behind a breaker for the upstream.
+package probe
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/sony/gobreaker/v2"
+	"github.com/tidwall/gjson"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// Servers lock an account after a few failed logins a minute, so a refused credential rests that long.
+	unauthorizedPause = time.Minute
+	rateLimitPause    = 30 * time.Second
+	longestPause      = time.Hour
+	breakerPoll       = time.Second
+)
+
+// Options are a prober's settings.
+type Options struct {
+	Rate            float64 // requests a second for each credential
+	Burst           int
+	Credentials     int // how many are remembered
+	BreakerFailures int // outages in a row that open the breaker
+	BreakerCooldown time.Duration
+	// OnBreaker, if set, hears the breaker's new state. It must not use the prober.
+	OnBreaker func(state string)
+}
+
+// A Prober is safe for concurrent use.
+type Prober struct {
+	mu      sync.Mutex
+	options Options
+	budgets *simplelru.LRU[string, *budget]
+	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+}
+
+type budget struct {
+	tokens      *rate.Limiter
+	pausedUntil time.Time
+}
+
+// New returns a prober for one upstream.
+func New(options Options) *Prober {
+	budgets, _ := simplelru.NewLRU[string, *budget](max(options.Credentials, 1), nil) // fails only for a size below 1
+	p := &Prober{budgets: budgets}
+	p.Configure(options)
+	return p
+}
+
+// Configure changes the options. The breaker starts afresh only if its own settings change.
+func (p *Prober) Configure(options Options) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.breaker == nil || options.BreakerFailures != p.options.BreakerFailures || options.BreakerCooldown != p.options.BreakerCooldown {
+		p.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+			Timeout:     options.BreakerCooldown,
+			ReadyToTrip: func(counts gobreaker.Counts) bool { return int(counts.ConsecutiveFailures) >= options.BreakerFailures },
+			// One page's or one caller's trouble says nothing about the upstream.
+			IsExcluded: func(err error) bool { return err != nil && !isOutage(err) },
+			OnStateChange: func(_ string, _, to gobreaker.State) {
+				if options.OnBreaker != nil {
+					options.OnBreaker(to.String())
+				}
+			},
+		})
+	}
+	p.options = options
+	for _, b := range p.budgets.Values() {
+		b.tokens.SetLimit(rate.Limit(options.Rate))
+		b.tokens.SetBurst(options.Burst)
+	}
+}
+
+// Breaker returns "closed", "half-open" or "open".
+func (p *Prober) Breaker() string { return p.currentBreaker().State().String() }
+
+func (p *Prober) currentBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.breaker
+}
+
+func (p *Prober) withBudget(credential string, use func(b *budget)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b, found := p.budgets.Get(credential)
+	if !found {
+		b = &budget{tokens: rate.NewLimiter(rate.Limit(p.options.Rate), p.options.Burst)}
+		p.budgets.Add(credential, b)
+	}
+	use(b)
+}
+
+// Admit takes a probe's first request from the credential's budget, or says how long to wait before asking
+// again. Call refund if no probe follows.
+func (p *Prober) Admit(credential string) (wait time.Duration, refund func()) {
+	if p.currentBreaker().State() == gobreaker.StateOpen {
+		return breakerPoll, nil
+	}
+	now := time.Now()
+	p.withBudget(credential, func(b *budget) {
+		if wait = b.pausedUntil.Sub(now); wait > 0 {
+			return
+		}
+		token := b.tokens.ReserveN(now, 1)
+		if wait = token.DelayFrom(now); wait > 0 {
+			token.CancelAt(now)
+			return
+		}
+		refund = func() { b.tokens.ReserveN(time.Now(), -1) }
+	})
+	return wait, refund
+}
+
+// A Session is the requests of one probe, made as one caller. It is not safe for concurrent use.
+type Session struct {
+	Prober     *Prober
+	Credential string
+	Errors     *Errors
+	// Call makes a tools/call. It returns an error only if no reply came.
+	Call func(ctx context.Context, tool string, arguments []byte) (Reply, error)
+	// Admitted says that [Prober.Admit] has paid for the first request. Later ones are charged as they are made
+	// and never wait, so that a listing can finish.
+	Admitted bool
+	// Urgent goes past an open breaker.
+	Urgent bool
+}
+
+// List reads a page's comments, following pagination.
+func (s *Session) List(ctx context.Context, query *Query) (Listing, error) {
+	report, err := s.Prober.currentBreaker().Allow()
+	if err != nil && !s.Urgent {
+		return Listing{}, fail(NotSent, "the breaker is open")
+	}
+	listing, err := s.list(ctx, query)
+	if report != nil {
+		report(err)
+	}
+	return listing, err
+}
+
+// Fetch calls another tool, such as the one that gives a title, and returns its JSON.
+func (s *Session) Fetch(ctx context.Context, tool string, arguments []byte) (gjson.Result, error) {
+	data, _, err := s.call(ctx, tool, arguments)
+	return data, err
+}
+
+func (s *Session) call(ctx context.Context, tool string, arguments []byte) (gjson.Result, time.Duration, error) {
+	if !s.Admitted {
+		s.Prober.withBudget(s.Credential, func(b *budget) {
+			// The debt is capped, or a run of urgent probes would silence the others long after.
+			if b.tokens.Tokens() > -maxListPages {
+				b.tokens.Reserve()
+			}
+		})
+	}
+	s.Admitted = false
+	reply, err := s.Call(ctx, tool, arguments)
+	if err != nil {
+		return gjson.Result{}, 0, asFailure(err)
+	}
+	data, err := s.Errors.Data(reply)
+	if err != nil {
+		s.pause(asFailure(err))
+	}
+	return data, reply.Skew, err
+}
+
+func (s *Session) pause(failure *Failure) {
+	pause := min(failure.retryAfter, longestPause)
+	switch {
+	case failure.Kind == Unauthorized:
+		pause = unauthorizedPause
+	case failure.Kind != RateLimited:
+		return
+	case pause <= 0:
+		pause = rateLimitPause
+	}
+	s.Prober.withBudget(s.Credential, func(b *budget) { b.pausedUntil = time.Now().Add(pause) })
+}

@@ -1,0 +1,154 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	markersPerPage = 4
+	maxNames       = 8
+	// useGrain is how exactly the time of a page's last use is kept, so that most calls write nothing.
+	useGrain = 10 * time.Second
+)
+
+// An Agent is what one agent watches and has yet to hear. Times are Unix nanoseconds.
+type Agent struct {
+	credential string
+	name       string
+	start      int64
+	watches    []*watch // most recently used first
+	markers    []*watch // what is left of evicted pages, newest first
+}
+
+func (a *Agent) admit(visit Visit, found bool) {
+	a.credential, a.name = visit.Credential, visit.Name
+	if at := visit.At.UnixNano(); !found || at < a.start {
+		a.start = at
+	}
+}
+
+func named(watches []*watch, key string) int {
+	return slices.IndexFunc(watches, func(w *watch) bool { return slices.Contains(w.names, key) })
+}
+
+func (a *Agent) watching(key string) *watch {
+	if i := named(a.watches, key); i >= 0 {
+		return a.watches[i]
+	}
+	return nil
+}
+
+// use moves a page to the front. It reports whether anything changed, and whether the time of use did.
+func (a *Agent) use(use Use, visit Visit, options *Options) (changed, restamped bool) {
+	i := named(a.watches, use.Key)
+	if i < 0 {
+		w := &watch{names: []string{use.Key}}
+		if m := named(a.markers, use.Key); m >= 0 {
+			w = a.markers[m]
+			a.markers = slices.Delete(a.markers, m, m+1)
+		}
+		a.watches = append(a.watches, w)
+		i, changed = len(a.watches)-1, true
+	}
+	w := a.watches[i]
+	copy(a.watches[1:], a.watches[:i])
+	a.watches[0] = w
+	changed = changed || i > 0 || w.ref != use.Ref || w.label != use.Label
+	w.ref, w.label = use.Ref, use.Label
+	if visit.Created && !w.listed {
+		w.listed, w.readable, changed = true, true, true
+	}
+	if at := visit.At.UnixNano(); at-w.usedAt >= int64(useGrain) {
+		w.usedAt, changed, restamped = at, true, true
+	}
+	for len(a.watches) > options.MaxPages {
+		a.evict(options)
+		changed = true
+	}
+	return changed, restamped
+}
+
+// evict lets go of the least valuable page but the one in use: first one that has never been readable, which
+// is likely a mistyped id, and last one with news.
+func (a *Agent) evict(options *Options) {
+	worth := func(w *watch) int {
+		switch {
+		case len(w.pending) > 0:
+			return 2
+		case w.readable || w.failures == 0:
+			return 1
+		}
+		return 0
+	}
+	victim := len(a.watches) - 1
+	for i := victim; i > 0; i-- {
+		if worth(a.watches[i]) < worth(a.watches[victim]) {
+			victim = i
+		}
+	}
+	w := a.watches[victim]
+	a.watches = slices.Delete(a.watches, victim, victim+1)
+	if len(w.seen) > 0 || w.listed {
+		w.shrinkToMarker()
+		a.addMarker(w, options)
+	}
+}
+
+func (a *Agent) addMarker(w *watch, options *Options) {
+	a.markers = slices.Insert(a.markers, 0, w)
+	if len(a.markers) <= markersPerPage*max(options.MaxPages, 16) {
+		return
+	}
+	victim := len(a.markers) - 1
+	for i, marker := range slices.Backward(a.markers) {
+		if len(marker.seen) == 0 { // it holds back no old news
+			victim = i
+			break
+		}
+	}
+	a.markers = slices.Delete(a.markers, victim, victim+1)
+}
+
+// unite makes one page of all that go by any of these names, and returns it, or nil if there is none. The first
+// name becomes its main one.
+func (a *Agent) unite(names []string) (united *watch) {
+	absorb := func(w *watch) bool {
+		if !w.goesBy(names) {
+			return false
+		}
+		if united == nil {
+			united = w
+			return false
+		}
+		united.merge(w)
+		return true
+	}
+	// DeleteFunc asks about each element once, in order, so the most recently used is the one that stays.
+	a.watches = slices.DeleteFunc(a.watches, absorb)
+	a.markers = slices.DeleteFunc(a.markers, absorb)
+	if united != nil && len(names) > 1 {
+		united.names = joinNames(names, united.names)
+	}
+	return united
+}
+
+func joinNames(first, second []string) []string {
+	var names []string
+	for _, name := range slices.Concat(first, second) {
+		if len(names) < maxNames && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (a *Agent) all(yield func(*watch) bool) {
+	for _, list := range [][]*watch{a.watches, a.markers} {
+		for _, w := range list {
+			if !yield(w) {
+				return
+			}
+		}
+	}
+}

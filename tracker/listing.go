@@ -1,0 +1,177 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// An unseen comment from this long before the agent's start is an old thread coming back into view.
+	oldThread = 10 * time.Minute
+	// A Date header is up to a second low, so less skew than this is none.
+	leastSkew = 2 * time.Second
+)
+
+// A Comment is what the tracker needs to know of one.
+type Comment struct {
+	ID      string
+	Created time.Time // zero if the upstream doesn't say
+	Silent  bool      // never to be announced
+}
+
+// A Listing is some or all of a page's comments.
+type Listing struct {
+	Names    []string // the page's keys, the main one first
+	Comments []Comment
+	Whole    bool // with earlier listings, these are all of them
+
+	Skew      time.Duration // the upstream's clock less ours
+	Precision time.Duration // of its timestamps
+
+	// Claim is set if the agent is being shown the comments. They count as heard once it is settled.
+	Claim ClaimID
+	// Pushed is set if the comments weren't read with the agent's credential. They count only for an agent
+	// that watches the page and has listed it.
+	Pushed bool
+	// ProbedAt is when the probe started, if this is the outcome of one that succeeded.
+	ProbedAt time.Time
+	Position string // where the next probe can start
+}
+
+// Shift returns how far the upstream's clock is taken to be from ours.
+func (l *Listing) Shift() time.Duration {
+	if l.Skew.Abs() < leastSkew {
+		return 0
+	}
+	return l.Skew
+}
+
+func (l *Listing) start(a *Agent) int64 {
+	return time.Unix(0, a.start).Add(l.Shift()).Truncate(l.Precision).UnixNano()
+}
+
+func (l *Listing) stamps() []stamp {
+	stamps := make([]stamp, len(l.Comments))
+	for i, comment := range l.Comments {
+		stamps[i].id = hashID(comment.ID)
+		if year := comment.Created.Year(); year > 1970 && year < 2262 {
+			stamps[i].at = comment.Created.UnixNano()
+		}
+	}
+	return stamps
+}
+
+// sort says whether a comment is yet to be remembered, and whether it is news.
+func (w *watch) sort(s stamp, start int64) (unseen, isNews bool) {
+	floor := w.floor
+	if !w.listed {
+		floor = max(floor, start-int64(oldThread))
+	}
+	if s.at != 0 && s.at < floor || w.hasSeen(s.id) {
+		return false, false
+	}
+	return true, w.listed || s.at >= start
+}
+
+// News reports which comments of a listing Record would take as news.
+func (t *Tracker) News(agent string, listing *Listing) []bool {
+	stamps, isNews := listing.stamps(), make([]bool, len(listing.Comments))
+	t.change(agent, func(a *Agent) bool {
+		w, changed := a.gather(listing)
+		start := listing.start(a)
+		for i, s := range stamps {
+			isNews[i] = false
+			if w != nil && (!listing.Pushed || w.readable) {
+				_, isNews[i] = w.sort(s, start)
+			}
+		}
+		return changed
+	})
+	return isNews
+}
+
+// gather returns the listing's page, and whether finding it taught the agent another of its names.
+func (a *Agent) gather(listing *Listing) (w *watch, changed bool) {
+	for candidate := range a.all {
+		if candidate.goesBy(listing.Names) {
+			changed = changed || w != nil || len(listing.Names) > 1 && !slices.Equal(candidate.names, joinNames(listing.Names, candidate.names))
+			w = candidate
+		}
+	}
+	if changed {
+		w = a.unite(listing.Names)
+	}
+	return w, changed
+}
+
+// Record takes in a listing. It reports whether the page now has news but no title.
+func (t *Tracker) Record(agent string, listing *Listing) (needsTitle bool) {
+	stamps, options, now := listing.stamps(), t.options.Load(), time.Now()
+	t.change(agent, func(a *Agent) bool {
+		needsTitle = false
+		w, changed := a.gather(listing)
+		watched := slices.Contains(a.watches, w)
+		if listing.Pushed && (!watched || !w.readable) || w == nil && listing.Claim == 0 {
+			return changed
+		}
+		if w == nil { // the agent has read these without using the page
+			w = &watch{names: listing.Names}
+			a.addMarker(w, options)
+		}
+		if watched || listing.Claim != 0 {
+			w.take(listing, stamps, listing.start(a), now)
+		}
+		needsTitle = watched && !w.titled && slices.ContainsFunc(w.pending, func(n news) bool { return n.claim == 0 })
+		return true
+	})
+	return needsTitle
+}
+
+func (w *watch) take(listing *Listing, stamps []stamp, start int64, now time.Time) {
+	var unseen []stamp
+	for i, s := range stamps {
+		isUnseen, isNews := w.sort(s, start)
+		if isUnseen {
+			unseen = append(unseen, s)
+		}
+		if isNews && !listing.Comments[i].Silent && len(w.pending) < maxPending && w.pendingIndex(s.id) < 0 {
+			w.pending = append(w.pending, news{stamp: s})
+		}
+		if listing.Claim == 0 {
+			continue
+		}
+		if p := w.pendingIndex(s.id); p >= 0 {
+			w.pending[p].claimFor(listing.Claim, now)
+		}
+	}
+	w.addSeen(unseen)
+	w.readable = true
+	if listing.Whole && !w.listed {
+		w.listed, w.floor = true, max(w.floor, start-int64(oldThread))
+	}
+	if listing.Position != "" {
+		w.position = listing.Position
+	}
+	if !listing.ProbedAt.IsZero() {
+		w.failures, w.freshAt = 0, max(w.freshAt, listing.ProbedAt.UnixNano())
+	}
+	if listing.Whole || len(w.seen) > hardMaxSeen {
+		w.bound(stamps)
+	}
+}
+
+// bound keeps the ids within their cap. Where dates can't do that, ids that are no longer listed go.
+func (w *watch) bound(listed []stamp) {
+	w.raiseFloor(maxSeen, 1<<63-1)
+	if len(w.seen) <= 2*maxSeen+len(listed) {
+		return
+	}
+	current := watch{}
+	current.addSeen(listed)
+	w.forget(func(s stamp) bool { return !current.hasSeen(s.id) })
+}
+
+// SetTitle caches a page's title.
+func (t *Tracker) SetTitle(agent, page, title string) {
+	t.changeWatch(agent, page, func(w *watch) { w.title, w.titled = title, true })
+}

@@ -1,0 +1,164 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	pageLife    = 48 * time.Hour
+	maxOwn      = 512
+	maxCreates  = 256
+	maxWatchers = 1024
+	// createPoll is how soon the end of a create on another replica is noticed.
+	createPoll = 25 * time.Millisecond
+)
+
+// A Page is what all agents share about one page.
+type Page struct {
+	names    []string // all that are known, the main one first; empty if it has just the one
+	own      []uint64 // comments that agents made, oldest first
+	creates  []create // in flight
+	watchers []watcher
+}
+
+type create struct {
+	id      uint64
+	expires int64
+}
+
+type watcher struct {
+	agent  string
+	usedAt int64
+}
+
+func (t *Tracker) changePage(key string, edit func(p *Page)) {
+	t.pages.Update(key, pageLife, func(p *Page, _ bool) Change {
+		edit(p)
+		return Changed
+	})
+}
+
+func last[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
+
+// Names returns the keys of a page, the main one first, and whether the upstream has confirmed them.
+func (t *Tracker) Names(key string) (names []string, confirmed bool) {
+	View(t.pages, key, func(p *Page) { names = slices.Clone(p.names) })
+	if len(names) == 0 {
+		return []string{key}, false
+	}
+	return names, true
+}
+
+// Link notes that these keys name one page. The first is the main one.
+func (t *Tracker) Link(names []string) {
+	known, _ := t.Names(names[0])
+	names = joinNames(names[:1], joinNames(known, names))
+	for _, name := range names {
+		t.pages.Update(name, pageLife, func(p *Page, _ bool) Change {
+			united := joinNames(names, p.names)
+			if slices.Equal(united, p.names) {
+				return Unchanged
+			}
+			p.names = united
+			return Changed
+		})
+	}
+}
+
+// A Create is an agent's call to add a comment, whose id isn't known yet.
+type Create struct {
+	place string
+	id    uint64
+}
+
+// BeginCreate makes [Tracker.Own] wait, for up to limit, on listings that name place.
+func (t *Tracker) BeginCreate(place string, limit time.Duration) Create {
+	began, now := Create{place, uint64(NewClaimID())}, time.Now()
+	t.changePage(place, func(p *Page) {
+		p.creates = slices.DeleteFunc(p.creates, func(c create) bool { return c.expires <= now.UnixNano() })
+		p.creates = last(append(p.creates, create{began.id, now.Add(limit).UnixNano()}), maxCreates)
+	})
+	return began
+}
+
+// MarkOwn notes that an agent made a comment, so that it is news to none. Call it before EndCreate.
+func (t *Tracker) MarkOwn(place, comment string) {
+	id := hashID(comment)
+	t.changePage(place, func(p *Page) { p.own = last(append(p.own, id), maxOwn) })
+}
+
+// EndCreate ends the wait for a create.
+func (t *Tracker) EndCreate(ended Create) {
+	t.changePage(ended.place, func(p *Page) {
+		p.creates = slices.DeleteFunc(p.creates, func(c create) bool { return c.id == ended.id })
+	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	close(t.createEnded)
+	t.createEnded = make(chan struct{})
+}
+
+// Own returns a test for comments that agents made in these places. First it waits for the creates now in
+// flight there: a comment can be listed before its create returns.
+func (t *Tracker) Own(places []string) func(comment string) bool {
+	awaited := t.inFlight(places)
+	for len(awaited) > 0 {
+		t.mu.Lock()
+		ended := t.createEnded
+		t.mu.Unlock()
+		current := t.inFlight(places)
+		if awaited = slices.DeleteFunc(awaited, func(id uint64) bool { return !slices.Contains(current, id) }); len(awaited) > 0 {
+			select {
+			case <-ended:
+			case <-time.After(createPoll):
+			}
+		}
+	}
+	own := map[uint64]bool{}
+	for _, place := range places {
+		View(t.pages, place, func(p *Page) {
+			for _, id := range p.own {
+				own[id] = true
+			}
+		})
+	}
+	return func(comment string) bool { return own[hashID(comment)] }
+}
+
+func (t *Tracker) inFlight(places []string) (ids []uint64) {
+	now := time.Now().UnixNano()
+	for _, place := range places {
+		View(t.pages, place, func(p *Page) {
+			for _, c := range p.creates {
+				if c.expires > now {
+					ids = append(ids, c.id)
+				}
+			}
+		})
+	}
+	return ids
+}
+
+func (t *Tracker) register(page, agent string, at time.Time) {
+	t.changePage(page, func(p *Page) {
+		p.watchers = slices.DeleteFunc(p.watchers, func(w watcher) bool { return w.agent == agent })
+		p.watchers = last(append(p.watchers, watcher{agent, at.UnixNano()}), maxWatchers)
+	})
+}
+
+// Watchers returns the agents, living or not, that have used a page under any of these names since the
+// given time. It needs [Options.Rosters].
+func (t *Tracker) Watchers(names []string, since time.Time) (agents []string) {
+	for _, name := range names {
+		View(t.pages, name, func(p *Page) {
+			for _, w := range p.watchers {
+				if !time.Unix(0, w.usedAt).Add(useGrain).Before(since) {
+					agents = append(agents, w.agent)
+				}
+			}
+		})
+	}
+	slices.Sort(agents)
+	return slices.Compact(agents)
+}

@@ -1,0 +1,138 @@
+package tracker
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	maxSeen     = 1024
+	hardMaxSeen = 16 * maxSeen // while listings are partial, a floor could hide what they have missed
+	markerSeen  = 16
+	maxPending  = 2048
+)
+
+// A watch is one page, as one agent knows it.
+type watch struct {
+	names  []string // the main one first
+	ref    string
+	label  string
+	title  string
+	titled bool
+	usedAt int64
+
+	readable bool    // a listing has succeeded with the agent's credential
+	listed   bool    // a whole one has, so ids decide from now on
+	floor    int64   // a comment dated before this, by the upstream's clock, is old
+	seen     []stamp // sorted by id; includes what is pending
+	pending  []news
+	position string // where a long listing can start
+
+	probedAt int64 // when the last probe started, or failed
+	freshAt  int64 // when the last successful one started
+	failures int
+}
+
+type stamp struct {
+	id uint64
+	at int64 // 0 if the comment has no date
+}
+
+// A news is one comment that the agent has yet to hear of.
+type news struct {
+	stamp
+	claim   uint64 // 0, or the result that carries it
+	expires int64  // of the claim
+	tries   int    // results that carried it where the model may not have looked
+}
+
+func (n *news) isFree(now int64) bool { return n.claim == 0 || n.expires <= now }
+
+// hashID keeps ids small. A collision is no likelier than one in 10^13 on a page of 1,000 comments.
+func hashID(id string) uint64 {
+	sum := sha256.Sum256([]byte(id))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+func byID(a, b stamp) int { return cmp.Compare(a.id, b.id) }
+
+func (w *watch) goesBy(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(w.names, name) })
+}
+
+func (w *watch) hasSeen(id uint64) bool {
+	_, found := slices.BinarySearchFunc(w.seen, stamp{id: id}, byID)
+	return found
+}
+
+func (w *watch) pendingIndex(id uint64) int {
+	return slices.IndexFunc(w.pending, func(n news) bool { return n.id == id })
+}
+
+func (w *watch) addSeen(stamps []stamp) {
+	if len(stamps) == 0 {
+		return
+	}
+	all := slices.Concat(w.seen, stamps)
+	slices.SortStableFunc(all, byID)
+	w.seen = slices.CompactFunc(all, func(a, b stamp) bool { return a.id == b.id })
+}
+
+// raiseFloor lets all but the newest ids give way to the floor. Ids of the floor's own instant stay, since
+// timestamps can be as coarse as a minute.
+func (w *watch) raiseFloor(keep int, ceiling int64) {
+	if len(w.seen) <= keep {
+		return
+	}
+	times := make([]int64, len(w.seen))
+	for i, s := range w.seen {
+		times[i] = s.at
+	}
+	slices.Sort(times)
+	w.floor = max(w.floor, min(times[len(times)-keep], ceiling))
+	w.forget(func(s stamp) bool { return s.at != 0 && s.at < w.floor })
+}
+
+func (w *watch) forget(gone func(stamp) bool) {
+	w.seen = slices.Clone(slices.DeleteFunc(w.seen, gone))
+}
+
+// shrinkToMarker keeps enough that old news isn't announced again, and lets news that is still owed be found
+// again.
+func (w *watch) shrinkToMarker() {
+	ceiling := int64(1<<63 - 1)
+	w.pending = slices.DeleteFunc(w.pending, func(n news) bool {
+		if n.claim != 0 {
+			return false
+		}
+		w.forget(func(s stamp) bool { return s.id == n.id })
+		if n.at != 0 {
+			ceiling = min(ceiling, n.at)
+		}
+		return true
+	})
+	if w.listed {
+		w.raiseFloor(markerSeen, ceiling)
+	}
+	*w = watch{names: w.names, readable: w.readable, listed: w.listed, floor: w.floor, seen: w.seen, pending: w.pending}
+}
+
+// merge takes in what the agent knew of this page under another name.
+func (w *watch) merge(other *watch) {
+	heardBy := func(by *watch) func(news) bool {
+		return func(n news) bool { return by.hasSeen(n.id) && by.pendingIndex(n.id) < 0 }
+	}
+	theirs := slices.DeleteFunc(slices.Clone(other.pending), func(n news) bool { return w.hasSeen(n.id) })
+	w.pending = append(slices.DeleteFunc(w.pending, heardBy(other)), theirs...)
+	w.addSeen(other.seen)
+	w.names = joinNames(w.names, other.names)
+	if !w.titled {
+		w.title, w.titled = other.title, other.titled
+	}
+	w.readable, w.listed = w.readable || other.readable, w.listed || other.listed
+	w.floor, w.usedAt = max(w.floor, other.floor), max(w.usedAt, other.usedAt)
+	w.probedAt, w.freshAt = max(w.probedAt, other.probedAt), max(w.freshAt, other.freshAt)
+	w.failures = min(w.failures, other.failures)
+}
