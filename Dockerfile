@@ -1,0 +1,23 @@
+# docker build --build-arg VERSION=1.2.3 -t signal-proxy .
+# docker run -p 8080:8080 signal-proxy serve --upstream http://wiki:3000/mcp
+ARG GO_IMAGE=golang:1.26
+
+FROM ${GO_IMAGE} AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath \
+    -ldflags "-s -w -X signalproxy/internal/version.stamp=${VERSION}" \
+    -o /signal-proxy ./cmd/signal-proxy
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
+COPY --from=build /signal-proxy /signal-proxy
+# Numeric, so that Kubernetes can verify runAsNonRoot.
+USER 65532:65532
+ENV SIGNAL_PROXY_LISTEN=:8080
+EXPOSE 8080
+ENTRYPOINT ["/signal-proxy"]
+CMD ["serve"]
