@@ -1,0 +1,145 @@
+// Package config reads and checks the proxy's settings. Flags beat variables, which beat the file, which beats
+// the preset.
+package config
+
+import (
+	"errors"
+	"math"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"signalproxy/internal/preset"
+)
+
+// Config is every setting. docs/configuration.md explains each; defaults has their defaults.
+type Config struct {
+	Listen         string        `toml:"listen"`
+	Preset         string        `toml:"preset"`
+	AllowedHosts   []string      `toml:"allowed_hosts"`
+	AllowedOrigins []string      `toml:"allowed_origins"`
+	ShutdownGrace  time.Duration `toml:"shutdown_grace"`
+
+	Upstream Upstream `toml:"upstream"`
+	Limits   Limits   `toml:"limits"`
+	Tracker  Tracker  `toml:"tracker"`
+	Probe    Probe    `toml:"probe"`
+	Signal   Signal   `toml:"signal"`
+	Log      Log      `toml:"log"`
+
+	// Presets has the built-in presets, with the file's tables laid over them.
+	Presets map[string]*preset.Preset `toml:"presets"`
+
+	// UpstreamURL is Upstream.URL, parsed. It is nil if there is none, as for stdio.
+	UpstreamURL *url.URL
+	// Candidates has the preset that Preset names, or for "auto" all of them, the user's own first.
+	Candidates []*preset.Preset
+	// Warnings are about settings that work, but perhaps not as meant.
+	Warnings []string
+}
+
+// Upstream is the server behind the proxy.
+type Upstream struct {
+	URL          string `toml:"url"`
+	PreserveHost bool   `toml:"preserve_host"`
+}
+
+// Limits bound the bodies held in memory.
+type Limits struct {
+	RequestBytes Size `toml:"request_bytes"`
+	ResultBytes  Size `toml:"result_bytes"`
+	BufferBytes  Size `toml:"buffer_bytes"`
+}
+
+// Tracker says who is an agent, and how much is kept about each.
+type Tracker struct {
+	AgentHeader string        `toml:"agent_header"`
+	MaxAgents   int           `toml:"max_agents"`
+	MaxPages    int           `toml:"max_pages"`
+	Idle        time.Duration `toml:"idle"`
+}
+
+// Probe paces the probes. Rate and Burst are 0 unless the user has set them; see [Config.Budget].
+type Probe struct {
+	Debounce time.Duration `toml:"debounce"`
+	Wait     time.Duration `toml:"wait"`
+	Timeout  time.Duration `toml:"timeout"`
+	Parallel int           `toml:"parallel"`
+	Rate     float64       `toml:"rate"`
+	Burst    int           `toml:"burst"`
+	Breaker  Breaker       `toml:"breaker"`
+}
+
+// Breaker stops probes while the upstream is failing.
+type Breaker struct {
+	Failures int           `toml:"failures"`
+	Cooldown time.Duration `toml:"cooldown"`
+}
+
+// Signal shapes what is added to a result.
+type Signal struct {
+	Position   string `toml:"position"`
+	MaxLines   int    `toml:"max_lines"`
+	Titles     bool   `toml:"titles"`
+	Structured bool   `toml:"structured"`
+}
+
+// Log shapes the log on standard error.
+type Log struct {
+	Level  string `toml:"level"`
+	Format string `toml:"format"`
+}
+
+// Auto is the preset that is chosen from the upstream's tools.
+const Auto = "auto"
+
+func defaults() *Config {
+	return &Config{
+		Listen: "127.0.0.1:8080", Preset: Auto, ShutdownGrace: 25 * time.Second,
+		Limits:  Limits{RequestBytes: 32 << 20, ResultBytes: 16 << 20, BufferBytes: 64 << 20},
+		Tracker: Tracker{AgentHeader: "X-Signal-Agent", MaxAgents: 10000, MaxPages: 64, Idle: 45 * time.Minute},
+		Probe: Probe{
+			Debounce: 20 * time.Second, Wait: 100 * time.Millisecond, Timeout: 5 * time.Second, Parallel: 4,
+			Breaker: Breaker{Failures: 5, Cooldown: 30 * time.Second},
+		},
+		Signal: Signal{Position: "auto", MaxLines: 3, Titles: true, Structured: true},
+		Log:    Log{Level: "info", Format: "text"},
+	}
+}
+
+// Budget returns the probes' rate and burst: the user's, else those of the preset, which may be nil, else the
+// defaults.
+func (c *Config) Budget(chosen *preset.Preset) (rate float64, burst int) {
+	rate, burst = 5, c.Tracker.MaxPages
+	if chosen != nil && chosen.Rate > 0 {
+		rate = chosen.Rate
+	}
+	if chosen != nil && chosen.Burst > 0 {
+		burst = chosen.Burst
+	}
+	if c.Probe.Rate > 0 {
+		rate = c.Probe.Rate
+	}
+	if c.Probe.Burst > 0 {
+		burst = c.Probe.Burst
+	}
+	return rate, burst
+}
+
+// A Size is a number of bytes.
+type Size int
+
+// The library would read "1,5MiB" as 15.
+var sizeText = regexp.MustCompile(`^\d+(\.\d+)? ?[A-Za-z]*$`)
+
+// UnmarshalText reads a size such as "32MiB", "1.5 MB" or "4096".
+func (s *Size) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	if err != nil || !sizeText.Match(text) || size > math.MaxInt32 {
+		return errors.New(`expected a size under 2GiB, such as "32MiB"`)
+	}
+	*s = Size(size)
+	return nil
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"signalproxy/internal/preset"
+	"signalproxy/internal/tomlbind"
+)
+
+const (
+	// VariablePrefix starts the name of each environment variable that sets a key.
+	VariablePrefix = "SIGNAL_PROXY_"
+	maxFile        = 1 << 20
+)
+
+// Sources are where settings come from. Any may be empty.
+type Sources struct {
+	File    string
+	Text    []byte // used in place of reading File
+	Environ []string
+
+	Listen, Upstream, Preset string // flags
+	// NoUpstream says that upstream.url isn't needed.
+	NoUpstream bool
+}
+
+// A loader remembers where each key was set, for its errors.
+type loader struct {
+	*Config
+	document *tomlbind.Document
+	setBy    map[string]string // a flag or variable, by key
+	errs     []error
+}
+
+// Load reads and checks the settings. Its error has a line for each mistake.
+func Load(sources Sources) (*Config, error) {
+	builtin, err := preset.Builtin()
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{Config: defaults(), setBy: map[string]string{}}
+	l.Presets = maps.Clone(builtin)
+	variables := map[string]string{}
+	for _, entry := range sources.Environ {
+		name, value, _ := strings.Cut(entry, "=")
+		variables[name] = value
+	}
+	if err := l.readFile(sources, variables); err != nil {
+		return nil, err
+	}
+	l.readVariables(variables)
+	l.override("--listen", "listen", sources.Listen)
+	l.override("--upstream", "upstream.url", sources.Upstream)
+	l.override("--preset", "preset", sources.Preset)
+	if len(l.errs) == 0 {
+		l.compilePresets(builtin)
+		l.validate(sources)
+	}
+	if len(l.errs) > 0 {
+		return nil, errors.Join(l.errs...)
+	}
+	return l.Config, nil
+}
+
+// ReadFile returns the text of a settings file.
+func ReadFile(name string) ([]byte, error) {
+	file, err := os.Open(name) //nolint:gosec // the operator names it
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	text, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if err == nil && len(text) > maxFile {
+		err = fmt.Errorf("%s: over 1 MiB, so hardly a settings file", name)
+	}
+	return text, err
+}
+
+func (l *loader) readFile(sources Sources, variables map[string]string) (err error) {
+	text := sources.Text
+	if text == nil && sources.File != "" {
+		if text, err = ReadFile(sources.File); err != nil {
+			return err
+		}
+	}
+	if l.document, err = tomlbind.Parse(cmp.Or(sources.File, "settings"), text); err != nil {
+		return err
+	}
+	return tomlbind.Bind(l.document, l.Config, func(name string) (string, bool) {
+		value, set := variables[name]
+		return value, set
+	})
+}
+
+func (l *loader) readVariables(variables map[string]string) {
+	// These two are named after their flags.
+	known := []string{VariablePrefix + "CONFIG", VariablePrefix + "UPSTREAM"}
+	l.override(known[1], "upstream.url", variables[known[1]])
+	for _, key := range tomlbind.Keys[Config]() {
+		name := tomlbind.Variable(VariablePrefix, key)
+		known = append(known, name)
+		l.override(name, key, variables[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		rest, ours := strings.CutPrefix(name, VariablePrefix)
+		// Kubernetes sets SIGNAL_PROXY_PORT and the like for a Service named signal-proxy.
+		if ours && !slices.Contains(known, name) && !strings.Contains(rest, "PORT") && !strings.Contains(rest, "SERVICE_") {
+			nearest, _ := tomlbind.Nearest(name, known)
+			l.Warnings = append(l.Warnings, fmt.Sprintf("%s sets no key; the nearest is %s", name, nearest))
+		}
+	}
+}
+
+func (l *loader) override(source, key, text string) {
+	if text == "" {
+		return
+	}
+	l.setBy[key] = source
+	if err := tomlbind.Set(l.Config, key, text); err != nil {
+		l.fail(key, "%v", err)
+	}
+}
+
+func (l *loader) isSet(key string) bool { return l.setBy[key] != "" || l.document.Has(key) }
+
+func (l *loader) fail(key, format string, args ...any) {
+	if source := l.setBy[key]; source != "" {
+		l.errs = append(l.errs, fmt.Errorf("%s: %s", source, fmt.Sprintf(format, args...)))
+	} else {
+		l.errs = append(l.errs, l.document.Errorf(key, format, args...))
+	}
+}
+
+func (l *loader) compilePresets(builtin map[string]*preset.Preset) {
+	names := slices.Sorted(maps.Keys(l.Presets))
+	var own, shipped []*preset.Preset
+	for _, name := range names {
+		if name == Auto {
+			l.fail("presets."+name, "this name is taken; choose another, or the name of a built-in preset to change that one")
+			continue
+		}
+		for _, problem := range l.Presets[name].Compile(name) {
+			l.fail("presets."+name+"."+problem.Key, "%s", problem.Text)
+		}
+		if builtin[name] == nil {
+			own = append(own, l.Presets[name])
+		} else {
+			shipped = append(shipped, l.Presets[name])
+		}
+	}
+	switch named := l.Presets[l.Preset]; {
+	case l.Preset == Auto:
+		l.Candidates = slices.Concat(own, shipped)
+	case named != nil:
+		l.Candidates = []*preset.Preset{named}
+	default:
+		l.oneOf("preset", l.Preset, append([]string{Auto}, names...)...)
+	}
+}
+
+// restartKeys can't change while the proxy runs.
+var restartKeys = []string{"listen", "upstream.url", "limits.buffer_bytes", "tracker.max_agents", "log.format"}
+
+// KeepRunning gives the keys that need a restart their running values, and returns those that had changed.
+func (c *Config) KeepRunning(running *Config) (needRestart []string) {
+	for _, key := range restartKeys {
+		if tomlbind.Restore(c, running, key) {
+			needRestart = append(needRestart, key)
+		}
+	}
+	c.UpstreamURL = running.UpstreamURL
+	return needRestart
+}

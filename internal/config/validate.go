@@ -1,0 +1,137 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"signalproxy/internal/tomlbind"
+)
+
+func (l *loader) validate(sources Sources) {
+	l.address("listen", l.Listen)
+	l.validateUpstream(sources.NoUpstream)
+	l.validateAllowed()
+	l.headerName("tracker.agent_header", &l.Tracker.AgentHeader)
+
+	l.atLeast("limits.request_bytes", int(l.Limits.RequestBytes), 1024)
+	l.atLeast("limits.result_bytes", int(l.Limits.ResultBytes), 1024)
+	l.atLeast("limits.buffer_bytes", int(l.Limits.BufferBytes), 1<<20)
+	if l.isSet("limits.buffer_bytes") {
+		l.require(l.Limits.BufferBytes >= l.Limits.ResultBytes, "limits.buffer_bytes", "must be at least limits.result_bytes")
+	} else {
+		l.Limits.BufferBytes = max(l.Limits.BufferBytes, 2*l.Limits.ResultBytes)
+	}
+	l.atLeast("tracker.max_agents", l.Tracker.MaxAgents, 1)
+	l.atLeast("tracker.max_pages", l.Tracker.MaxPages, 1)
+	l.atLeast("probe.parallel", l.Probe.Parallel, 1)
+	l.atLeast("probe.breaker.failures", l.Probe.Breaker.Failures, 1)
+	l.atLeast("signal.max_lines", l.Signal.MaxLines, 1)
+	l.require(!l.isSet("probe.burst") || l.Probe.Burst > 0, "probe.burst", "must be at least 1")
+	l.require(!l.isSet("probe.rate") || l.Probe.Rate > 0, "probe.rate", "must be above 0")
+
+	l.duration("shutdown_grace", l.ShutdownGrace, 0)
+	l.duration("tracker.idle", l.Tracker.Idle, time.Millisecond)
+	l.duration("probe.debounce", l.Probe.Debounce, 0)
+	l.duration("probe.wait", l.Probe.Wait, 0)
+	l.duration("probe.timeout", l.Probe.Timeout, time.Millisecond)
+	l.duration("probe.breaker.cooldown", l.Probe.Breaker.Cooldown, time.Millisecond)
+
+	l.choice("signal.position", &l.Signal.Position, "auto", "first", "last")
+	l.choice("log.level", &l.Log.Level, "debug", "info", "warn", "error")
+	l.choice("log.format", &l.Log.Format, "text", "json")
+}
+
+func (l *loader) require(ok bool, key, format string, args ...any) {
+	if !ok {
+		l.fail(key, format, args...)
+	}
+}
+
+func (l *loader) atLeast(key string, value, least int) {
+	l.require(value >= least, key, "must be at least %d", least)
+}
+
+func (l *loader) duration(key string, value, least time.Duration) {
+	const year = 365 * 24 * time.Hour
+	l.require(value >= least, key, "must be at least %v", least)
+	l.require(value <= year, key, "must be at most a year")
+}
+
+func (l *loader) choice(key string, value *string, choices ...string) {
+	*value = strings.ToLower(*value)
+	l.oneOf(key, *value, choices...)
+}
+
+func (l *loader) oneOf(key, value string, choices ...string) {
+	if slices.Contains(choices, value) {
+		return
+	}
+	if nearest, isClose := tomlbind.Nearest(value, choices); isClose {
+		l.fail(key, "unknown value %q; did you mean %q?", value, nearest)
+	} else {
+		l.fail(key, "unknown value %q; use one of %s", value, strings.Join(choices, ", "))
+	}
+}
+
+func (l *loader) headerName(key string, name *string) {
+	l.require(httpguts.ValidHeaderFieldName(*name), key, "%q is not a header's name", *name)
+	*name = http.CanonicalHeaderKey(*name)
+}
+
+func (l *loader) address(key, address string) {
+	host, port, err := net.SplitHostPort(address)
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	l.require(err == nil && portErr == nil && !strings.ContainsAny(host, " /"), key,
+		`expected a host and port, such as "127.0.0.1:8080", or ":8080" for all interfaces`)
+}
+
+func (l *loader) validateUpstream(optional bool) {
+	if l.Upstream.URL == "" {
+		if !optional {
+			l.errs = append(l.errs, errors.New("upstream.url is required: pass --upstream URL, or set url under [upstream] in the file given to --config"))
+		}
+		return
+	}
+	if l.UpstreamURL = l.httpURL("upstream.url", l.Upstream.URL); l.UpstreamURL == nil {
+		return
+	}
+	l.require(l.UpstreamURL.User == nil, "upstream.url", "must not hold a user or password: each agent sends its own credentials")
+	host, port, _ := net.SplitHostPort(l.Listen)
+	same := l.UpstreamURL.Hostname() == host || isLoopback(l.UpstreamURL.Hostname()) && (isLoopback(host) || host == "" || net.ParseIP(host).IsUnspecified())
+	l.require(optional || !same || port != l.UpstreamURL.Port(), "upstream.url", "this is the proxy's own address; set listen, or --listen, to another port")
+}
+
+func isLoopback(host string) bool { return host == "localhost" || host == "127.0.0.1" }
+
+func (l *loader) httpURL(key, text string) *url.URL {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || strings.Contains(text, " ") {
+		l.fail(key, `expected a URL that starts with http:// or https://, such as "http://127.0.0.1:3000/mcp"`)
+		return nil
+	}
+	if _, err := strconv.ParseUint(parsed.Port(), 10, 16); err != nil && parsed.Port() != "" {
+		l.fail(key, "the port must be at most 65535")
+		return nil
+	}
+	return parsed
+}
+
+func (l *loader) validateAllowed() {
+	for _, host := range l.AllowedHosts {
+		l.require(host == "*" || host != "" && !strings.ContainsAny(host, "/ ,*"), "allowed_hosts",
+			`%q is not a host, such as "mcp.example.com" or "mcp.example.com:8443"`, host)
+	}
+	for _, origin := range l.AllowedOrigins {
+		parsed, err := url.Parse(origin)
+		l.require(origin == "*" || err == nil && parsed.Scheme != "" && parsed.Host != "" && len(parsed.Path) <= 1 && !strings.Contains(origin, "*"),
+			"allowed_origins", `%q is not an origin, such as "https://app.example.com"`, origin)
+	}
+}

@@ -1,0 +1,164 @@
+package preset
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// A Problem is a mistake under a key of a preset.
+type Problem struct {
+	Key, Text string
+}
+
+type problems []Problem
+
+func (p *problems) unless(ok bool, key, format string, args ...any) {
+	if !ok {
+		*p = append(*p, Problem{key, fmt.Sprintf(format, args...)})
+	}
+}
+
+var (
+	plainName   = regexp.MustCompile(`^[\w-]+$`)
+	placeholder = regexp.MustCompile(`\{(\w+)\}`)
+	safeFormat  = regexp.MustCompile(`^(\{\w+\}|[\w/#!@.~-])*$`)
+	safeHint    = regexp.MustCompile(`^[^\p{C}\p{Zl}\p{Zp}]+$`)
+)
+
+// Compile checks the preset and readies it for use.
+func (p *Preset) Compile(name string) []Problem {
+	var found problems
+	p.Name, p.kinds = name, nil
+	found.unless(len(p.Pages) > 0, "pages", "describe at least one kind of page, in a table such as [presets.%s.pages.page]", name)
+	found.unless(p.Rate >= 0, "rate", "must be above 0")
+	found.unless(p.Burst >= 0, "burst", "must be at least 1")
+	for key, headers := range map[string][]string{"credential_headers": p.CredentialHeaders, "site_headers": p.SiteHeaders} {
+		for i, header := range headers {
+			found.unless(httpguts.ValidHeaderFieldName(header), key, "%q is not a header's name", header)
+			headers[i] = http.CanonicalHeaderKey(header)
+		}
+	}
+	for _, pattern := range p.ReadOnly {
+		found.unless(isGlob(pattern), "read_only", "%q is not a valid pattern", pattern)
+	}
+	for _, kindName := range slices.Sorted(maps.Keys(p.Pages)) {
+		kind := p.Pages[kindName]
+		p.kinds = append(p.kinds, kind)
+		for _, problem := range kind.compile(kindName, p) {
+			found = append(found, Problem{strings.TrimSuffix("pages."+kindName+"."+problem.Key, "."), problem.Text})
+		}
+	}
+	return found
+}
+
+func isGlob(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err == nil
+}
+
+func (k *Kind) compile(name string, preset *Preset) (found problems) {
+	k.name = name
+	found.unless(plainName.MatchString(name), "", "a kind's name may have only letters, digits, _ and -")
+	found.unless(k.SameAs == "" || k.SameAs != name && preset.Pages[k.SameAs] != nil, "same_as", "there is no other kind named %q", k.SameAs)
+	found.unless(k.Precision >= 0 && k.Precision <= time.Hour, "precision", "must be from 0s to 1h")
+	if k.Precision == 0 {
+		k.Precision = time.Second
+	}
+	if k.Hint == "" {
+		k.Hint = k.List.Tool
+	}
+	found.unless(k.Hint == "" || safeHint.MatchString(k.Hint), "hint", "must be one line of visible text")
+	found.unless(strings.Contains(k.Hint, k.List.Tool), "hint", "must name the list tool, %s", k.List.Tool)
+	k.compileIDs(&found)
+	k.checkList(&found)
+	k.checkOtherTools(&found)
+	return found
+}
+
+func (k *Kind) partNames() []string { return append(slices.Clone(k.Scope), "id") }
+
+func (k *Kind) compileIDs(found *problems) {
+	found.unless(len(k.ID) > 0, "id", `required: the arguments that hold a page's id, such as ["page_id"]`)
+	k.sources = nil
+	for _, entry := range k.ID {
+		tools, argument, limited := strings.Cut(entry, ":")
+		if !limited {
+			tools, argument = "", entry
+		}
+		from := source{tools, strings.Split(argument, ".")}
+		found.unless(isGlob(tools) && !slices.Contains(from.path, ""), "id", `%q is not of the form "argument", "outer.inner" or "tool:argument"`, entry)
+		k.sources = append(k.sources, from)
+	}
+	parts := k.partNames()
+	for _, name := range k.Scope {
+		found.unless(name != "id" && plainName.MatchString(name), "scope", "%q can't be a part of the scope", name)
+	}
+	for part, how := range k.Normalize {
+		found.unless(slices.Contains(parts, part), "normalize."+part, "the parts of this id are %s", strings.Join(parts, ", "))
+		found.unless(normalizers[how] != nil, "normalize."+part, "must be one of %s", strings.Join(slices.Sorted(maps.Keys(normalizers)), ", "))
+	}
+	if k.Format != "" {
+		found.unless(safeFormat.MatchString(k.Format), "format", "may have only placeholders, letters, digits and _ - / # ! @ . ~")
+		checkPlaceholders(found, "format", k.Format, parts)
+	}
+	if k.Alias != "" {
+		var err error
+		k.alias, err = regexp.Compile(k.Alias)
+		found.unless(err == nil, "alias", "%v", err)
+		found.unless(k.Comment.Page != "", "comment.page", "required with alias, to tell that two names are one page")
+	}
+}
+
+// checkPlaceholders wants each of names in text, and no other.
+func checkPlaceholders(found *problems, key, text string, names []string) {
+	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
+		found.unless(slices.Contains(names, match[1]), key, "unknown placeholder %s; use {%s}", match[0], strings.Join(names, "}, {"))
+	}
+	for _, name := range names {
+		found.unless(strings.Contains(text, "{"+name+"}"), key, "{%s} must be in it", name)
+	}
+}
+
+func (l *Lookup) check(found *problems, key string, names []string) {
+	found.unless(l.Tool != "", key+".tool", "required: the name of the tool")
+	arguments, _ := json.Marshal(l.Arguments) // every value is valid JSON
+	checkPlaceholders(found, key+".arguments", string(arguments), names)
+}
+
+func (l *Lookup) isSet() bool { return l.Tool != "" }
+
+func (k *Kind) checkList(found *problems) {
+	list, paging := &k.List, &k.List.Paging
+	list.check(found, "list", k.partNames())
+	found.unless(k.Comment.ID != "", "comment.id", "required: the path of a comment's id")
+	for _, name := range list.Match {
+		found.unless(list.Arguments[name] != nil, "list.match", "%q is not in list.arguments", name)
+	}
+	found.unless(paging.Cursor == "" || paging.Number == "", "list.paging", "set cursor or number, not both")
+	found.unless((paging.Cursor == "") == (paging.Next == ""), "list.paging", "cursor and next go together")
+	found.unless(paging.More == "" || paging.Cursor != "" || paging.Number != "", "list.paging.more", "needs cursor or number")
+	found.unless(paging.Size == "" || list.Arguments[paging.Size] != nil, "list.paging.size", "%q is not in list.arguments", paging.Size)
+}
+
+func (k *Kind) checkOtherTools(found *problems) {
+	if k.Title.isSet() {
+		k.Title.check(found, "title", k.partNames())
+		found.unless(k.Title.Path != "", "title.path", "required: the path of the title in the result")
+	}
+	if k.Names.isSet() {
+		k.Names.check(found, "names", k.partNames())
+		found.unless(len(k.Names.Paths) > 0, "names.paths", "required: the paths of the page's ids in the result")
+	}
+	found.unless(len(k.Create.Tools) == 0 || len(k.Create.ID) > 0, "create.id", "required: the path of the new comment's id in the result")
+	found.unless(len(k.NewPage.Tools) == 0 || len(k.NewPage.Paths) > 0, "new_page.paths", "required: the paths of the new page's ids in the result")
+	found.unless(k.Check.Tool == "" || k.Comment.Page != "" && len(k.Scope) == 0, "check", "needs comment.page, and an id with no scope")
+}

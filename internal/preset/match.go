@@ -1,0 +1,156 @@
+package preset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Role is what a tool call does with comments.
+type Role int
+
+// Listing, Checking and Creating are the comment tools.
+const (
+	Plain Role = iota
+	Listing
+	Checking
+	Creating
+	CreatingPage
+)
+
+// IsCommentTool reports whether the call reads or writes comments.
+func (r Role) IsCommentTool() bool { return r == Listing || r == Checking || r == Creating }
+
+// A Match is what a preset makes of a tool call.
+type Match struct {
+	Role  Role
+	Pages []Page
+	// Subject is the page that the role acts on. Its Kind is set for every role but Plain, even if the call
+	// names no page.
+	Subject Page
+	Named   bool // the call names its subject
+	// FromStart says that a listing asks for what a probe would, from the first comment on.
+	FromStart bool
+}
+
+// A source is an argument that holds an id.
+type source struct {
+	tools string // a glob, or ""
+	path  []string
+}
+
+// Match reads a tool call, whose arguments are valid JSON.
+func (p *Preset) Match(tool string, rawArguments []byte) (match Match) {
+	arguments := gjson.ParseBytes(rawArguments)
+	for _, kind := range p.kinds {
+		pages := kind.pagesIn(tool, arguments)
+		match.Pages = append(match.Pages, pages...)
+		role := kind.role(tool, arguments)
+		if role == Plain || match.Named {
+			continue
+		}
+		match.Role, match.Subject = role, Page{Kind: kind}
+		if match.Named = len(pages) > 0; match.Named {
+			match.Subject = pages[0]
+			match.FromStart = role == Listing && pages[0].listsFromStart(arguments)
+		}
+	}
+	return match
+}
+
+func (k *Kind) role(tool string, arguments gjson.Result) Role {
+	differs := func(name string) bool {
+		return arguments.Get(gjson.Escape(name)).String() != gjson.ParseBytes(k.List.Arguments[name]).String()
+	}
+	switch {
+	case tool == "":
+		return Plain
+	case tool == k.List.Tool && !slices.ContainsFunc(k.List.Match, differs):
+		return Listing
+	case tool == k.Check.Tool:
+		return Checking
+	case slices.Contains(k.Create.Tools, tool):
+		return Creating
+	case slices.Contains(k.NewPage.Tools, tool):
+		return CreatingPage
+	}
+	return Plain
+}
+
+func (k *Kind) pagesIn(tool string, arguments gjson.Result) (pages []Page) {
+	const maxPages = 1000
+	var scope []string
+	for _, name := range k.Scope {
+		values := scalarsAt(nil, arguments, []string{name})
+		if len(values) == 0 {
+			return nil
+		}
+		scope = append(scope, values[0])
+	}
+	var ids []string
+	for _, from := range k.sources {
+		if from.tools == "" || globMatches(from.tools, tool) {
+			ids = scalarsAt(ids, arguments, from.path)
+		}
+	}
+	for _, id := range ids[:min(len(ids), maxPages)] {
+		if page, ok := k.Page(append(scope[:len(scope):len(scope)], id)...); ok {
+			pages = append(pages, page)
+		}
+	}
+	return pages
+}
+
+// scalarsAt appends every string or number at path. It matches keys in any case, as Go servers do, looks inside
+// a string that holds JSON, as some servers do, and takes "#" as each element of an array.
+func scalarsAt(found []string, value gjson.Result, path []string) []string {
+	if len(path) == 0 {
+		switch value.Type {
+		case gjson.String:
+			return append(found, value.Str)
+		case gjson.Number:
+			return append(found, value.Raw)
+		default:
+			return found
+		}
+	}
+	if value.Type == gjson.String {
+		value = gjson.Parse(value.Str)
+	}
+	if value.IsObject() || value.IsArray() && path[0] == "#" {
+		for key, member := range value.All() {
+			if value.IsArray() || strings.EqualFold(key.Str, path[0]) {
+				found = scalarsAt(found, member, path[1:])
+			}
+		}
+	}
+	return found
+}
+
+func (p Page) listsFromStart(arguments gjson.Result) bool {
+	list := &p.Kind.List
+	paging := &list.Paging
+	if paging.Cursor != "" && arguments.Get(gjson.Escape(paging.Cursor)).String() != "" ||
+		paging.Number != "" && arguments.Get(gjson.Escape(paging.Number)).Int() > 1 {
+		return false
+	}
+	for name, template := range list.Arguments {
+		isFixed := !strings.Contains(string(template), "{")
+		tellsItsEnd := name == paging.Size && paging.Cursor != ""
+		if isFixed && !tellsItsEnd && arguments.Get(gjson.Escape(name)).String() != gjson.ParseBytes(template).String() {
+			return false
+		}
+	}
+	return true
+}
+
+// Texts returns what a create's arguments would post.
+func (c *Create) Texts(rawArguments []byte) (texts []string) {
+	for _, path := range c.Text {
+		if parts := scalarsAt(nil, gjson.ParseBytes(rawArguments), strings.Split(path, ".")); len(parts) > 0 {
+			texts = append(texts, strings.Join(parts, ""))
+		}
+	}
+	return texts
+}

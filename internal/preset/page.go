@@ -1,0 +1,220 @@
+package preset
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"signalproxy/probe"
+	"signalproxy/rewrite"
+)
+
+const (
+	maxID = 256
+	// refSeparator can't be in an id, since ids with control characters aren't watched.
+	refSeparator = "\x1f"
+)
+
+// normalizers give one spelling for all that an upstream takes as the same id, or "" for what is no id.
+var normalizers = map[string]func(string) string{
+	"lower":   strings.ToLower,
+	"upper":   strings.ToUpper,
+	"uuid":    normalizeUUID,
+	"integer": normalizeInteger,
+}
+
+// normalizeUUID leaves anything else as it is, such as a slug.
+func normalizeUUID(id string) string {
+	if len(id) < 32 {
+		return id
+	}
+	digits := strings.ToLower(strings.ReplaceAll(id, "-", ""))
+	if raw, err := hex.DecodeString(digits); err != nil || len(raw) != 16 {
+		return id
+	}
+	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
+}
+
+// normalizeInteger drops a fraction, as a server does that reads a float and converts it.
+func normalizeInteger(id string) string {
+	if whole, err := strconv.ParseInt(id, 10, 64); err == nil {
+		return strconv.FormatInt(whole, 10)
+	}
+	number, err := strconv.ParseFloat(id, 64)
+	if err != nil || math.IsNaN(number) || math.Abs(number) > 1<<53 {
+		return ""
+	}
+	return strconv.FormatInt(int64(number), 10)
+}
+
+// A Page is one page, under one of its names.
+type Page struct {
+	Kind  *Kind
+	Label string   // its id as the agent wrote it, cleaned
+	parts []string // its scope and then its id, normalised
+}
+
+func (k *Kind) partName(i int) string {
+	if i < len(k.Scope) {
+		return k.Scope[i]
+	}
+	return "id"
+}
+
+// Page returns the page with this scope and id, or false if any of them is blank, too long or no id.
+func (k *Kind) Page(written ...string) (Page, bool) {
+	if len(written) != len(k.Scope)+1 {
+		return Page{}, false
+	}
+	page := Page{Kind: k, parts: make([]string, len(written))}
+	cleaned := make([]string, len(written))
+	for i, part := range written {
+		if len(part) > maxID {
+			return Page{}, false
+		}
+		part = strings.Clone(strings.TrimSpace(part)) // or it would pin the whole request
+		cleaned[i] = rewrite.CleanID(part, k.Dots)
+		if normalize := normalizers[k.Normalize[k.partName(i)]]; normalize != nil {
+			part = normalize(part)
+		}
+		if part == "" || strings.ContainsFunc(part, func(r rune) bool { return r < ' ' }) {
+			return Page{}, false
+		}
+		page.parts[i] = part
+	}
+	page.Label = k.format(cleaned)
+	return page, true
+}
+
+func (k *Kind) format(parts []string) string {
+	if k.Format == "" {
+		return strings.Join(parts, "/")
+	}
+	return fill(k.Format, func(name string) (string, bool) { return k.part(parts, name) })
+}
+
+func (k *Kind) part(parts []string, name string) (string, bool) {
+	for i, part := range parts {
+		if k.partName(i) == name {
+			return part, true
+		}
+	}
+	return "", false
+}
+
+// fill replaces each {name} that lookup knows, in one pass, so that a value is never read as a placeholder.
+func fill(template string, lookup func(name string) (string, bool)) string {
+	var filled strings.Builder
+	for {
+		before, rest, opened := strings.Cut(template, "{")
+		filled.WriteString(before)
+		if !opened {
+			return filled.String()
+		}
+		name, after, closed := strings.Cut(rest, "}")
+		if value, known := lookup(name); known && closed {
+			filled.WriteString(value)
+			template = after
+		} else {
+			filled.WriteByte('{')
+			template = rest
+		}
+	}
+}
+
+// ID returns the page's id in its one spelling.
+func (p Page) ID() string { return p.Kind.format(p.parts) }
+
+// Key returns what the page is known by on a site, which is "" unless the upstream fronts several.
+func (p Page) Key(site string) string { return p.Kind.Place(site) + p.ID() }
+
+// Place returns the start of the keys of all such pages on a site.
+func (k *Kind) Place(site string) string {
+	if k.SameAs != "" {
+		return site + k.SameAs + ":"
+	}
+	return site + k.name + ":"
+}
+
+// IDOf returns the id in a page's key.
+func IDOf(key string) string {
+	_, id, _ := strings.Cut(key, ":")
+	return id
+}
+
+// IsAlias reports whether the page goes by another, main name.
+func (p Page) IsAlias() bool {
+	return p.Kind.alias != nil && p.Kind.alias.MatchString(p.parts[len(p.parts)-1])
+}
+
+// Sibling returns the page with another id in the same scope.
+func (p Page) Sibling(id string) (Page, bool) {
+	return p.Kind.Page(append(slices.Clone(p.parts[:max(0, len(p.parts)-1)]), id)...)
+}
+
+// Ref returns the page in a form that can be stored, and given to [Preset.Deref].
+func (p Page) Ref() string { return p.Kind.name + refSeparator + strings.Join(p.parts, refSeparator) }
+
+// Deref returns the page that a Ref stands for, or false if the preset no longer has such pages.
+func (p *Preset) Deref(ref string) (Page, bool) {
+	parts := strings.Split(ref, refSeparator)
+	if kind := p.Pages[parts[0]]; kind != nil {
+		return kind.Page(parts[1:]...)
+	}
+	return Page{}, false
+}
+
+// Arguments returns a lookup's arguments for this page.
+func (p Page) Arguments(lookup *Lookup) []byte {
+	return lookup.Fill(func(name string) (value string, isNumber, known bool) {
+		value, known = p.Kind.part(p.parts, name)
+		return value, p.Kind.Normalize[name] == "integer", known
+	})
+}
+
+// Fill returns the arguments as JSON. A string that is only the placeholder of a number becomes that number.
+func (l *Lookup) Fill(lookup func(name string) (value string, isNumber, known bool)) []byte {
+	filled := make(map[string]json.RawMessage, len(l.Arguments))
+	for name, template := range l.Arguments {
+		if value, isNumber, known := lookup(strings.TrimSuffix(strings.TrimPrefix(string(template), `"{`), `}"`)); known && isNumber {
+			filled[name] = json.RawMessage(value)
+			continue
+		}
+		filled[name] = json.RawMessage(fill(string(template), func(name string) (string, bool) {
+			value, _, known := lookup(name)
+			quoted := gjson.AppendJSONString(nil, value)
+			return string(quoted[1 : len(quoted)-1]), known
+		}))
+	}
+	arguments, _ := json.Marshal(filled) // every value is valid JSON
+	return arguments
+}
+
+// Query returns the listing of this page's comments.
+func (p Page) Query(position string) *probe.Query {
+	list := &p.Kind.List
+	return &probe.Query{
+		Tool: list.Tool, Arguments: p.Arguments(&list.Lookup), Shape: p.Kind.Shape(),
+		Paging: list.Paging, OldestFirst: list.OldestFirst, Position: position,
+	}
+}
+
+// Shape says where the list tool's result has its comments.
+func (k *Kind) Shape() probe.Shape {
+	return probe.Shape{Items: k.List.Items, EmptyIf: k.List.EmptyIf, Fields: k.Comment}
+}
+
+// PagesAt returns the page under each id that data has at these paths.
+func (p Page) PagesAt(data gjson.Result, paths []string) (pages []Page) {
+	for _, path := range paths {
+		if page, ok := p.Sibling(probe.Scalar(data, path)); ok {
+			pages = append(pages, page)
+		}
+	}
+	return pages
+}

@@ -1,0 +1,199 @@
+// Package preset describes an upstream: which arguments name pages, which tools handle comments, and where
+// things lie in their results. The descriptions are TOML; no Go code here knows any server.
+package preset
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"signalproxy/internal/tomlbind"
+	"signalproxy/probe"
+)
+
+// A Preset maps one upstream. After Compile it must not be changed.
+type Preset struct {
+	// Detect lists tools that must all be present for "auto" to choose the preset, beside a list tool.
+	Detect            []string         `toml:"detect"`
+	CredentialHeaders []string         `toml:"credential_headers"`
+	SiteHeaders       []string         `toml:"site_headers"`
+	ReadOnly          []string         `toml:"read_only"` // globs
+	DropLine          string           `toml:"drop_line"` // how the upstream's own line starts
+	Rate              float64          `toml:"rate"`
+	Burst             int              `toml:"burst"`
+	Errors            probe.Errors     `toml:"errors"`
+	Pages             map[string]*Kind `toml:"pages"`
+
+	Name  string
+	kinds []*Kind // by name
+}
+
+// A Kind is one kind of page.
+type Kind struct {
+	Hint string `toml:"hint"`
+	// ID lists the arguments that hold a page's id, as dotted paths, each for all tools or as "TOOL:PATH".
+	ID []string `toml:"id"`
+	// Scope lists arguments that the id is unique within, such as a repository.
+	Scope     []string          `toml:"scope"`
+	Format    string            `toml:"format"`
+	Dots      bool              `toml:"dots"`
+	Normalize map[string]string `toml:"normalize"`
+	// SameAs names a kind whose pages are the same as these where the ids are equal.
+	SameAs string `toml:"same_as"`
+	// Alias matches ids that are a second name of a page.
+	Alias     string        `toml:"alias"`
+	Precision time.Duration `toml:"precision"`
+
+	List    List         `toml:"list"`
+	Comment probe.Fields `toml:"comment"`
+	Create  Create       `toml:"create"`
+	Check   Check        `toml:"check"`
+	Title   Title        `toml:"title"`
+	Names   Names        `toml:"names"`
+	NewPage NewPage      `toml:"new_page"`
+
+	name    string
+	sources []source
+	alias   *regexp.Regexp
+}
+
+// A Lookup is a call that the proxy makes. Strings in its arguments may hold {id} and the scope's names.
+type Lookup struct {
+	Tool      string                     `toml:"tool"`
+	Arguments map[string]json.RawMessage `toml:"arguments"`
+}
+
+// List is the tool that lists a page's comments.
+type List struct {
+	Lookup
+	// Match names arguments that an agent's call must share with these to be a listing.
+	Match       []string     `toml:"match"`
+	Items       string       `toml:"items"`
+	EmptyIf     string       `toml:"empty_if"`
+	OldestFirst bool         `toml:"oldest_first"`
+	Paging      probe.Paging `toml:"paging"`
+}
+
+// Create is the tool that adds a comment.
+type Create struct {
+	Tools []string `toml:"tool"`
+	ID    []string `toml:"id"`   // paths in the result, of which the first that exists counts
+	Page  []string `toml:"page"` // likewise, for the page's main id
+	Text  []string `toml:"text"` // paths in the arguments
+}
+
+// Check is a tool that shows the comments of many pages. Each comment must name its page.
+type Check struct {
+	Tool  string `toml:"tool"`
+	Items string `toml:"items"`
+}
+
+// Title is the tool that gives a page's title.
+type Title struct {
+	Lookup
+	Path string `toml:"path"`
+}
+
+// Names is the tool that gives all of a page's ids.
+type Names struct {
+	Lookup
+	Paths []string `toml:"paths"` // the main id first
+}
+
+// NewPage lists the tools that create a page.
+type NewPage struct {
+	Tools []string `toml:"tool"`
+	Paths []string `toml:"paths"` // of its ids in the result, the main one first
+}
+
+//go:embed builtin/*.toml
+var builtin embed.FS
+
+// Builtin returns a fresh, uncompiled copy of the presets that ship with the proxy.
+func Builtin() (map[string]*Preset, error) {
+	files, err := builtin.ReadDir("builtin")
+	if err != nil {
+		return nil, err
+	}
+	presets := map[string]*Preset{}
+	for _, file := range files {
+		text, err := builtin.ReadFile("builtin/" + file.Name())
+		if err != nil {
+			return nil, err
+		}
+		document, err := tomlbind.Parse(file.Name(), text)
+		if err != nil {
+			return nil, err
+		}
+		preset := &Preset{}
+		if err := tomlbind.Bind(document, preset, func(string) (string, bool) { return "", false }); err != nil {
+			return nil, fmt.Errorf("built-in preset: %w", err)
+		}
+		presets[strings.TrimSuffix(file.Name(), ".toml")] = preset
+	}
+	return presets, nil
+}
+
+// Kinds returns the kinds of page, by name.
+func (p *Preset) Kinds() []*Kind { return p.kinds }
+
+// Name returns the kind's name in its preset.
+func (k *Kind) Name() string { return k.name }
+
+// Missing returns the tools that an upstream lacks to be this preset's, and how many of its tools it has. It is
+// enough that one kind of page can be listed: a server may be set up for only one of its products.
+func (p *Preset) Missing(has func(tool string) bool) (missing []string, present int) {
+	var lists []string
+	listable := false
+	for _, kind := range p.kinds {
+		lists = append(lists, kind.List.Tool)
+		listable = listable || has(kind.List.Tool)
+		for _, tool := range slices.Concat([]string{kind.List.Tool, kind.Title.Tool}, kind.Create.Tools) {
+			if has(tool) {
+				present++
+			}
+		}
+	}
+	if !listable {
+		missing = lists
+	}
+	for _, tool := range p.Detect {
+		if has(tool) {
+			present++
+		} else {
+			missing = append(missing, tool)
+		}
+	}
+	return missing, present
+}
+
+// Choose returns the first candidate that fits an upstream's tools. With none, it returns the nearest and what
+// that one lacks.
+func Choose(candidates []*Preset, has func(tool string) bool) (nearest *Preset, missing []string) {
+	most := -1
+	for _, candidate := range candidates {
+		lacks, present := candidate.Missing(has)
+		if len(lacks) == 0 {
+			return candidate, nil
+		}
+		if present > most {
+			nearest, missing, most = candidate, lacks, present
+		}
+	}
+	return nearest, missing
+}
+
+// MayWrite reports whether a tool is not known to be read-only.
+func (p *Preset) MayWrite(tool string) bool {
+	return !slices.ContainsFunc(p.ReadOnly, func(pattern string) bool { return globMatches(pattern, tool) })
+}
+
+func globMatches(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name) // Compile has checked the pattern
+	return matched
+}
