@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"time"
+)
+
+// latencySeconds is how long one connection is timed. Under the full load, latency would only measure the queue.
+const latencySeconds = 1
+
+// A sample is one target's figures in one round. A direct connection has only latencies.
+type sample struct {
+	p50, p99     time.Duration
+	cpuPerCall   time.Duration
+	peakResident int
+}
+
+// results holds each target's samples by its name, in the order of the rounds.
+type results map[string][]sample
+
+// measureCase interleaves the targets and rotates their order, so that a drift in the machine's speed hits all alike.
+func measureCase(ctx context.Context, c benchCase, opts options, dir string) (results, error) {
+	wiki := newUpstream(c)
+	server := httptest.NewServer(wiki)
+	defer server.Close()
+
+	all := results{}
+	for round := range opts.rounds {
+		for i := range targets {
+			t := trial{target: targets[(round+i)%len(targets)], options: opts, wiki: wiki}
+			s, err := t.run(ctx, server.Listener.Addr().String(), dir)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", t.name, err)
+			}
+			all[t.name] = append(all[t.name], s)
+		}
+	}
+	return all, nil
+}
+
+// A trial takes one sample, from a new process.
+type trial struct {
+	target
+	options
+	wiki *upstream
+}
+
+func (t trial) run(ctx context.Context, upstreamAddress, parentDir string) (sample, error) {
+	dir, err := os.MkdirTemp(parentDir, t.name)
+	if err != nil {
+		return sample{}, err
+	}
+	defer os.RemoveAll(dir)
+	calls := &load{upstream: t.wiki, dir: dir, wantLine: t.signals && t.wiki.everyReplyHasLine}
+
+	if t.command == nil {
+		calls.url = endpoint(upstreamAddress)
+		alone, err := calls.run(ctx, 1, latencySeconds)
+		return sample{p50: alone.p50, p99: alone.p99}, err
+	}
+
+	listen, err := freeAddress()
+	if err != nil {
+		return sample{}, err
+	}
+	command, err := t.command(launch{t.wiki.benchCase, listen, upstreamAddress, dir, t.binary})
+	if err != nil {
+		return sample{}, err
+	}
+	proxy, err := startProcess(ctx, command, listen)
+	if err != nil {
+		return sample{}, err
+	}
+	calls.url = endpoint(listen)
+	s, err := t.measure(ctx, proxy, calls)
+	if output := proxy.stop(); err != nil {
+		return sample{}, fmt.Errorf("%w\nthe proxy printed:\n%s", err, output)
+	}
+	return s, nil
+}
+
+func (t trial) measure(ctx context.Context, proxy *process, calls *load) (sample, error) {
+	for agent := 1; agent <= agents; agent++ {
+		if err := introduce(ctx, calls.url, t.wiki.dialect, agent, t.signals); err != nil {
+			return sample{}, fmt.Errorf("agent %d: %w", agent, err)
+		}
+	}
+	alone, err := calls.run(ctx, 1, latencySeconds)
+	if err != nil {
+		return sample{}, err
+	}
+
+	before, err := proxy.cpuTime()
+	if err != nil {
+		return sample{}, err
+	}
+	loaded, err := calls.run(ctx, agents, t.seconds)
+	if err != nil {
+		return sample{}, err
+	}
+	after, err := proxy.cpuTime()
+	if err != nil {
+		return sample{}, err
+	}
+	peak, err := proxy.peakResident()
+	return sample{alone.p50, alone.p99, (after - before) / time.Duration(loaded.calls), peak}, err
+}
