@@ -49,8 +49,7 @@ func (l *load) run(ctx context.Context, connections, seconds int) (outcome, erro
 
 	_, report, _ := strings.Cut(string(output), "outcome:")
 	figures, detail, _ := strings.Cut(report, "\n")
-	var calls, failed int
-	var p50, p99 time.Duration
+	var calls, failed, p50, p99 int
 	if _, err := fmt.Sscan(figures, &calls, &failed, &p50, &p99); err != nil {
 		return outcome{}, fmt.Errorf("read wrk's outcome: %w\n%s", err, output)
 	}
@@ -60,7 +59,7 @@ func (l *load) run(ctx context.Context, connections, seconds int) (outcome, erro
 	if calls == 0 {
 		return outcome{}, errors.New("no call was answered")
 	}
-	return outcome{calls, p50 * time.Microsecond, p99 * time.Microsecond}, nil
+	return outcome{calls, time.Duration(p50) * time.Microsecond, time.Duration(p99) * time.Microsecond}, nil
 }
 
 // plan is the Lua table that tells load.lua what to send and expect.
