@@ -4,6 +4,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/url"
 	"regexp"
@@ -142,4 +143,12 @@ func (s *Size) UnmarshalText(text []byte) error {
 	}
 	*s = Size(size)
 	return nil
+}
+
+// Summary says in one line what the settings would run. It holds no secret.
+func (c *Config) Summary() string {
+	if c.UpstreamURL == nil {
+		return "stdio, preset " + c.Preset
+	}
+	return fmt.Sprintf("%s → %s://%s%s, preset %s", c.Listen, c.UpstreamURL.Scheme, c.UpstreamURL.Host, c.UpstreamURL.EscapedPath(), c.Preset)
 }

@@ -218,3 +218,6 @@ func (p Page) PagesAt(data gjson.Result, paths []string) (pages []Page) {
 	}
 	return pages
 }
+
+// IsOn reports whether key is that of a page of this kind on the site.
+func (p Page) IsOn(site, key string) bool { return strings.HasPrefix(key, p.Kind.Place(site)) }

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"signalproxy/internal/app"
+	"signalproxy/internal/config"
+	"signalproxy/internal/demo"
+	"signalproxy/internal/logging"
+	"signalproxy/internal/version"
+)
+
+type fileFlag struct {
+	Config string `placeholder:"FILE" env:"SIGNAL_PROXY_CONFIG" help:"The TOML file of settings."`
+}
+
+type presetFlag struct {
+	Preset string `placeholder:"NAME" help:"The preset that describes the upstream (default auto)."`
+}
+
+type upstreamFlags struct {
+	fileFlag
+	Upstream string `placeholder:"URL" help:"The MCP server to stand in front of."`
+	presetFlag
+}
+
+func (f *upstreamFlags) sources() config.Sources {
+	return config.Sources{File: f.Config, Environ: os.Environ(), Upstream: f.Upstream, Preset: f.Preset}
+}
+
+func load(sources config.Sources) (*config.Config, error) {
+	cfg, err := config.Load(sources)
+	if err != nil {
+		return nil, &exitError{exitUsage, err}
+	}
+	return cfg, nil
+}
+
+func newApp(cfg *config.Config) (*app.App, error) {
+	level := new(slog.LevelVar)
+	return app.New(cfg, app.Options{Logger: logging.New(os.Stderr, cfg.Log.Format, level), Level: level})
+}
+
+// untilSignal ends at the first interrupt or SIGTERM. A second one ends the process at once.
+func untilSignal(ctx context.Context) context.Context {
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+	return ctx
+}
+
+type serveCommand struct {
+	upstreamFlags
+	Listen string `placeholder:"ADDR" help:"The address to listen on (default 127.0.0.1:8080)."`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	sources := c.sources()
+	sources.Listen = c.Listen
+	cfg, err := load(sources)
+	if err != nil {
+		return err
+	}
+	ctx = untilSignal(ctx)
+	proxy, err := newApp(cfg)
+	if err != nil {
+		return err
+	}
+	listeners, err := app.Listen(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	return proxy.Serve(ctx, listeners)
+}
+
+type checkCommand struct {
+	upstreamFlags
+}
+
+func (c *checkCommand) Run() error {
+	cfg, err := load(c.sources())
+	if err != nil {
+		return err
+	}
+	for _, warning := range cfg.Warnings {
+		fmt.Fprintln(os.Stderr, "signal-proxy: warning:", warning)
+	}
+	fmt.Println("ok:", cfg.Summary())
+	return nil
+}
+
+type demoCommand struct {
+	Serve bool `help:"Keep the wiki and the proxy running, to try with your own agent."`
+}
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	if c.Serve {
+		return demo.Serve(untilSignal(ctx), os.Stdout)
+	}
+	return demo.Run(untilSignal(ctx), os.Stdout)
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	fmt.Println(version.String())
+	return nil
+}

@@ -1,0 +1,71 @@
+// Command signal-proxy sits in front of an MCP server and tells an agent when people comment on its pages.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the proxy. This is the default command."`
+	Check   checkCommand   `cmd:"" help:"Validate the settings and exit."`
+	Demo    demoCommand    `cmd:"" help:"Play the whole story on a built-in wiki."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// An exitError ends the process with its code. Its error is nil if all has been said.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil {
+		return
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(os.Stderr, "signal-proxy:", strings.TrimSuffix(line, "\n"))
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		os.Exit(exit.code)
+	}
+	os.Exit(exitFailure)
+}
+
+func run(arguments []string) error {
+	parser, err := kong.New(&commands{}, kong.Name("signal-proxy"),
+		kong.Description("Tell an AI agent when people comment on the pages that it is working on."),
+		kong.BindTo(context.Background(), (*context.Context)(nil)))
+	if err != nil {
+		return err
+	}
+	switch {
+	case len(arguments) == 1 && arguments[0] == "--version":
+		arguments = []string{"version"}
+	case len(arguments) > 0 && arguments[0] == "help":
+		arguments = append(arguments[1:], "--help")
+	}
+	chosen, err := parser.Parse(arguments)
+	if err != nil {
+		return &exitError{exitUsage, fmt.Errorf("%w\nsee signal-proxy --help", err)}
+	}
+	return chosen.Run()
+}

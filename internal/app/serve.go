@@ -1,0 +1,93 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/config"
+	"signalproxy/internal/version"
+)
+
+const (
+	headerLimit = 10 * time.Second
+	idleLimit   = 2 * time.Minute
+	maxHeader   = 128 << 10
+)
+
+// Listeners are where an App serves. It closes them.
+type Listeners struct {
+	Proxy net.Listener
+}
+
+// Listen opens the ports that the settings name.
+func Listen(ctx context.Context, cfg *config.Config) (Listeners, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
+	if err != nil {
+		return Listeners{}, fmt.Errorf("%w; set listen, or --listen, to a free address", err)
+	}
+	return Listeners{Proxy: listener}, nil
+}
+
+// Serve runs the HTTP proxy until ctx is done, and then lets open calls finish.
+func (a *App) Serve(ctx context.Context, listeners Listeners) error {
+	defer a.flow.Close()
+	a.mu.Lock()
+	address, _ := netip.ParseAddrPort(listeners.Proxy.Addr().String()) // what has no IP address is not loopback
+	a.loopback = address.Addr().IsLoopback()
+	cfg, proxy := a.config, intercept.NewProxy(a.transportOptions(), a.flow)
+	a.transport = proxy
+	a.mu.Unlock()
+	defer proxy.Close()
+
+	upstream := *cfg.UpstreamURL
+	upstream.RawQuery = "" // it may hold a key
+	a.log.Info("give your MCP client this URL", "url", clientURL(listeners.Proxy.Addr(), upstream), "upstream", upstream.String(),
+		"preset", cfg.Preset, "version", version.Number())
+	if cfg.UpstreamURL.RawQuery != "" {
+		a.log.Warn("requests keep their own query, so add the query of upstream.url to the client's URL")
+	}
+	a.logWarnings(cfg)
+
+	server := a.newServer(proxy)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(impatient{listeners.Proxy}) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	proxy.Drain()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.current().ShutdownGrace)
+	defer cancel()
+	if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
+		a.log.Warn("calls were still open after shutdown_grace, and are cut off")
+	}
+	_ = server.Close() // it can only repeat that the listener is closed
+	return nil
+}
+
+// newServer has no limit on reading or writing as a whole: a call may take minutes. Bodies and writes have
+// their own.
+func (a *App) newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeader,
+		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn), DisableGeneralOptionsHandler: true,
+	}
+}
+
+func clientURL(listener net.Addr, upstream url.URL) string {
+	host := listener.String()
+	if address, err := netip.ParseAddrPort(host); err == nil && address.Addr().IsUnspecified() {
+		host = fmt.Sprintf("localhost:%d", address.Port())
+	}
+	upstream.Scheme, upstream.Host = "http", host
+	return upstream.String()
+}

@@ -1,0 +1,237 @@
+package flow
+
+import (
+	"bytes"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/preset"
+	"signalproxy/tracker"
+)
+
+// A call is one request on its way. The transport runs its methods one at a time; what other goroutines read is
+// fixed in Open, atomic, or under mu.
+type call struct {
+	identity
+	f        *Flow
+	settings *settings
+	request  *intercept.Call
+	began    time.Time
+	known    bool // the upstream has accepted this caller
+
+	toolCall
+	forTool bool // the reply may be a tool's result
+	task    *task
+
+	round      *round
+	claim      tracker.ClaimID
+	settlement tracker.Settlement
+	cancelled  atomic.Bool
+
+	mu   sync.Mutex
+	link *intercept.Link // changes when the call is resumed
+}
+
+// A toolCall is what the preset makes of a call. A task keeps it until its result is fetched.
+type toolCall struct {
+	tool   string
+	site   string
+	match  preset.Match
+	create *tracker.Create
+}
+
+// Open implements [intercept.Handler]. It is the way in: who calls, about which pages, and which are due.
+func (f *Flow) Open(request *intercept.Call) intercept.Observer {
+	defer f.survive()
+	s := f.settings.Load()
+	c := &call{identity: s.identify(request.Link, request.Field("_meta")), f: f, settings: s, request: request, link: request.Link, began: time.Now()}
+	switch request.Method {
+	case "tools/call":
+		c.tool, c.forTool = request.Text("name"), true
+		c.classify()
+	case "tasks/get", "tasks/result":
+		c.forTool = true
+		c.findTask()
+	}
+	due := c.visit(false)
+	if !c.forTool {
+		if c.known && request.Method != "initialize" && request.Method != "tools/list" {
+			return nil
+		}
+		return c
+	}
+	c.beginCreate()
+	request.Link.Delay(time.Since(c.began))
+	if c.known && c.planRound(due) {
+		request.AfterForward(c.round.start)
+	}
+	if s.preset != nil && s.preset.DropLine != "" {
+		request.ReadIf([]byte(s.preset.DropLine))
+	}
+	f.setOpen(c, true)
+	return c
+}
+
+// Wants implements [intercept.Observer]. Most replies are not wanted, and are neither buffered nor parsed.
+func (c *call) Wants() bool {
+	defer c.f.survive()
+	if !c.known || !c.forTool || c.settings.undecided() || c.match.Role != preset.Plain || c.task != nil || c.mayBecomeTask() {
+		return true
+	}
+	if c.settings.preset == nil {
+		c.f.refreshTools(c.link) // another caller may be shown more tools than the first was
+	}
+	if c.round.isBusy() {
+		return true
+	}
+	asked := time.Now()
+	defer func() { c.link.Delay(time.Since(asked)) }()
+	return !c.cancelled.Load() && c.f.tracker.HasNews(c.agent)
+}
+
+// Reply implements [intercept.Observer]. It is the way out: what the result teaches, and what is added to it.
+func (c *call) Reply(reply *intercept.Message) []intercept.Edit {
+	defer c.f.survive()
+	if !reply.IsResult() {
+		return nil
+	}
+	patience := c.newPatience()
+	defer patience.end()
+	c.accept()
+	if c.request.Method == "tools/list" {
+		return c.editToolList(reply)
+	}
+	if !c.forTool {
+		return nil
+	}
+	if c.settings.preset == nil && !c.awaitPreset(reply, patience) {
+		return nil
+	}
+	result, final := c.finalResult(reply)
+	if !final {
+		return nil
+	}
+	c.learn(result.raw, c.link.Skew())
+	edits := c.dropOwnLine(result)
+	if c.match.Role == preset.Listing || c.match.Role == preset.Checking {
+		return edits
+	}
+	// A create carries no line, but a comment that had to wait for it is then ready for the next result.
+	patience.await(c.round.finishing())
+	if c.match.Role == preset.Creating || c.cancelled.Load() {
+		return edits
+	}
+	return append(edits, c.announce(result, patience)...)
+}
+
+// Moved implements [intercept.Observer].
+func (c *call) Moved(link *intercept.Link) {
+	c.round.stop()
+	if link == nil {
+		return
+	}
+	c.mu.Lock()
+	c.link = link
+	c.mu.Unlock()
+	if c.known && c.forTool && c.planRound(time.Now()) {
+		c.round.start()
+	}
+}
+
+// Done implements [intercept.Observer].
+func (c *call) Done(outcome intercept.Outcome) {
+	defer c.f.survive()
+	if c.forTool {
+		c.f.setOpen(c, false)
+	}
+	c.round.stop()
+	c.endCreate()
+	if c.claim != 0 {
+		if !outcome.Written || c.cancelled.Load() {
+			c.settlement = tracker.Lost
+		}
+		c.f.tracker.Settle(c.agent, c.claim, c.settlement)
+	}
+	switch {
+	case outcome.Result && !c.known: // the result was too large to read
+		c.known, _ = c.f.tracker.Begin(c.agent, c.asVisit(true))
+	case outcome.Status == http.StatusUnauthorized && c.known:
+		c.f.tracker.Distrust(c.agent, c.credential)
+	}
+}
+
+func (c *call) classify() {
+	if c.settings.preset != nil {
+		c.site = c.settings.site(c.link.Header())
+		c.match = c.settings.preset.Match(c.tool, c.request.Field("arguments"))
+	}
+}
+
+func (c *call) asVisit(accepted bool) tracker.Visit {
+	visit := tracker.Visit{Credential: c.credential, Name: c.name, At: c.began, Accepted: accepted}
+	for _, page := range c.match.Pages[:min(len(c.match.Pages), c.settings.Tracker.MaxPages)] {
+		visit.Pages = append(visit.Pages, useOf(page, c.site))
+	}
+	return visit
+}
+
+func useOf(page preset.Page, site string) tracker.Use {
+	return tracker.Use{Key: page.Key(site), Ref: page.Ref(), Label: page.Label}
+}
+
+// visit notes the call with the tracker, which keeps nothing about a caller until the upstream has accepted it.
+func (c *call) visit(accepted bool) (due time.Time) {
+	c.known, due = c.f.tracker.Begin(c.agent, c.asVisit(accepted))
+	if c.known && c.byDefault && c.forTool {
+		c.f.sharedOnce.Do(func() {
+			c.f.log.Warn("a caller has no session or conversation id, so agents that share its credential share one tracker; " +
+				"have each send its own " + c.settings.Tracker.AgentHeader + " header")
+		})
+	}
+	return due
+}
+
+// accept makes an unknown caller an agent, and starts the probes that had to wait for that.
+func (c *call) accept() {
+	if c.request.Method == "initialize" {
+		c.identity, c.known = c.settings.identify(c.link, c.request.Field("_meta")), false // it may have a session now
+	}
+	if !c.known {
+		c.admit()
+	}
+}
+
+func (c *call) admit() {
+	if due := c.visit(true); c.forTool && c.planRound(due) {
+		c.round.start()
+	}
+}
+
+// awaitPreset fetches the tool list, if the agent's own hasn't passed, and reports whether a preset is now chosen.
+// If that takes too long, what the result teaches is taken in later.
+func (c *call) awaitPreset(reply *intercept.Message, patience *patience) bool {
+	fetched := c.f.refreshTools(c.link)
+	if c.settings.undecided() && !patience.await(fetched) {
+		late := &call{identity: c.identity, f: c.f, request: c.request, link: c.link, began: c.began, toolCall: toolCall{tool: c.tool}}
+		result, skew := bytes.Clone(reply.Body()), c.link.Skew()
+		c.f.spawn(func() {
+			<-fetched
+			if late.settings = c.f.settings.Load(); late.settings.preset != nil {
+				late.classify()
+				late.visit(true)
+				late.learn(result, skew)
+				c.f.tracker.Settle(late.agent, late.claim, tracker.Shown)
+			}
+		})
+		return false
+	}
+	if c.settings = c.f.settings.Load(); c.settings.preset == nil {
+		return false
+	}
+	c.classify()
+	c.admit()
+	return true
+}

@@ -1,0 +1,135 @@
+// Package flow joins the tracker, the prober and the features into one [intercept.Handler]. call.go has the order
+// of one call, top to bottom; the other files each hold one of its steps.
+package flow
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/config"
+	"signalproxy/internal/logging"
+	"signalproxy/internal/upstream"
+	"signalproxy/probe"
+	"signalproxy/tracker"
+)
+
+// pagesPerAgent sizes the stores that hold a value for each page.
+const pagesPerAgent = 16
+
+// A Flow serves one upstream, over any number of transports.
+type Flow struct {
+	log      *slog.Logger
+	warnings *logging.Throttle
+	tracker  *tracker.Tracker
+	prober   *probe.Prober
+	catalog  *upstream.Catalog
+	amended  tracker.Store[amendedTools]
+	tasks    *lru.Cache[string, *task]
+	lanes    lanes
+
+	settings    atomic.Pointer[settings]
+	configuring sync.Mutex
+	sharedOnce  sync.Once
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	work   sync.WaitGroup
+
+	mu     sync.Mutex
+	open   map[*call]struct{}
+	closed bool
+}
+
+// New returns a flow with the given settings.
+func New(cfg *config.Config, log *slog.Logger) *Flow {
+	agents := cfg.Tracker.MaxAgents
+	f := &Flow{log: log, warnings: logging.NewThrottle(log), open: map[*call]struct{}{}}
+	f.ctx, f.cancel = context.WithCancel(context.Background())
+	f.tracker = tracker.New(trackerOptions(cfg), tracker.NewMemory[tracker.Agent](agents, nil), tracker.NewMemory[tracker.Page](agents*pagesPerAgent, nil))
+	f.amended = tracker.NewMemory[amendedTools](agents, nil)
+	f.tasks, _ = lru.New[string, *task](maxTasks) // fails only for a size below 1
+	f.prober = probe.New(f.probeOptions(cfg, nil))
+	f.catalog = upstream.NewCatalog(f.toolsChanged)
+	f.Configure(cfg)
+	return f
+}
+
+// Close gives up the work in the background, and waits for it to end.
+func (f *Flow) Close() {
+	f.mu.Lock()
+	f.closed = true
+	f.mu.Unlock()
+	f.cancel()
+	f.work.Wait()
+}
+
+// spawn runs work in the background, and reports false if the flow has closed.
+func (f *Flow) spawn(work func()) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.closed {
+		f.work.Go(func() {
+			defer f.survive()
+			work()
+		})
+	}
+	return !f.closed
+}
+
+// survive keeps a bug in the proxy's own work from failing a call, or ending the process.
+func (f *Flow) survive() {
+	if cause := recover(); cause != nil {
+		f.warnings.Warn("internal error; please report it", slog.Any("cause", cause), slog.String("stack", string(debug.Stack())))
+	}
+}
+
+// Warn logs a fault of a transport's.
+func (f *Flow) Warn(what string, cause error) {
+	f.warnings.Warn(what, slog.String("cause", cause.Error()))
+}
+
+// Sent implements [intercept.Handler].
+func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
+	if message.Method == "notifications/cancelled" {
+		scope, id := f.settings.Load().identify(link, nil).scope, intercept.IDKey(message.Field("requestId"))
+		for _, c := range f.openCalls() {
+			if c.scope == scope && intercept.IDKey(c.request.ID) == id {
+				c.cancelled.Store(true)
+			}
+		}
+	}
+	return true
+}
+
+// Follows implements [intercept.Handler].
+func (f *Flow) Follows(string) bool { return false }
+
+// Received implements [intercept.Handler].
+func (f *Flow) Received(*intercept.Link, *intercept.Message) {}
+
+// Ended implements [intercept.Handler]. An agent with a name of its own outlives its sessions.
+func (f *Flow) Ended(link *intercept.Link) { f.tracker.End(sessionAgent(link.Session())) }
+
+func (f *Flow) setOpen(c *call, open bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if open {
+		f.open[c] = struct{}{}
+	} else {
+		delete(f.open, c)
+	}
+}
+
+func (f *Flow) openCalls() []*call {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Collect(maps.Keys(f.open))
+}

@@ -1,0 +1,95 @@
+package flow
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/preset"
+	"signalproxy/probe"
+	"signalproxy/rewrite"
+	"signalproxy/tracker"
+)
+
+// A reader reads pages as one agent. It can outlive the call that lent it the agent's credentials, by
+// probe.timeout.
+type reader struct {
+	identity
+	f        *Flow
+	settings *settings
+	link     *intercept.Link
+	site     string
+}
+
+func (c *call) reader() reader { return reader{c.identity, c.f, c.settings, c.link, c.site} }
+
+func (r *reader) session() *probe.Session {
+	return &probe.Session{Prober: r.f.prober, Credential: r.credential, Errors: &r.settings.preset.Errors, Call: r.f.catalog.Caller(r.link)}
+}
+
+func (r *reader) timeout() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.f.ctx, r.settings.Probe.Timeout)
+}
+
+// probeDue probes a page that the tracker has reserved, and reports whether anything was sent.
+func (r *reader) probeDue(target tracker.Target) (sent bool) {
+	page, ok := r.settings.preset.Deref(target.Ref)
+	if !ok || !page.IsOn(r.site, target.Key) {
+		// It belongs to another site, whose headers this call lacks, or to a preset that has been replaced.
+		r.f.tracker.Failed(r.agent, target.Key)
+		return true
+	}
+	ctx, cancel := r.timeout()
+	defer cancel()
+	session := r.session()
+	session.Admitted = true
+	found, err := r.list(ctx, session, page, target.Position)
+	if err != nil && probe.KindOf(err) == probe.NotSent {
+		r.f.tracker.Unreserve(r.agent, target)
+		return false
+	}
+	if r.take(found, err) {
+		r.fetchTitle(page)
+	}
+	return true
+}
+
+func (r *reader) list(ctx context.Context, session *probe.Session, page preset.Page, position string) (*arrival, error) {
+	began := time.Now()
+	listing, err := session.List(ctx, page.Query(position))
+	found := &arrival{page: page, comments: listing.Comments, skew: listing.Skew, position: listing.Position}
+	if err == nil {
+		found.whole, found.probedAt = true, began
+	}
+	return found, err
+}
+
+// take records a probe's outcome, and reports whether the page now needs its title.
+func (r *reader) take(found *arrival, err error) (needsTitle bool) {
+	if err != nil && r.f.ctx.Err() == nil {
+		r.f.tracker.Failed(r.agent, found.page.Key(r.site))
+		r.warn("a probe failed", found.page, found.page.Kind.List.Tool, err)
+	}
+	return (err == nil || len(found.comments) > 0) && r.intake(found)
+}
+
+func (r *reader) warn(what string, page preset.Page, tool string, err error) {
+	r.f.warnings.Warn(what+": "+string(probe.KindOf(err)),
+		slog.String("cause", err.Error()), slog.String("tool", tool), slog.String("page", page.Label), slog.String("agent", r.agent))
+}
+
+func (r *reader) fetchTitle(page preset.Page) {
+	title := &page.Kind.Title
+	if !r.settings.Signal.Titles || title.Tool == "" {
+		return
+	}
+	ctx, cancel := r.timeout()
+	defer cancel()
+	data, err := r.session().Fetch(ctx, title.Tool, page.Arguments(&title.Lookup))
+	if err != nil {
+		r.warn("a page's title can't be read", page, title.Tool, err)
+		return
+	}
+	r.f.tracker.SetTitle(r.agent, page.Key(r.site), rewrite.Defang(probe.Text(data, title.Path)))
+}
