@@ -1,0 +1,45 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+)
+
+const instructions = `The built-in wiki is running behind signal-proxy. It keeps nothing once you stop it with Ctrl-C.
+
+  MCP endpoint: %[1]s
+  Wiki page:    %[2]s/
+
+1. Connect your agent.
+
+   Claude Code:
+     claude mcp add --transport http wiki %[1]s --header "%[3]s: claude"
+
+   Codex:
+     codex mcp add wiki --url %[1]s
+
+   VS Code, in .vscode/mcp.json:
+     {"servers": {"wiki": {"type": "http", "url": "%[1]s"}}}
+
+2. Give it a task of several steps, such as:
+
+     Turn the wiki page %[4]q into a full checklist, adding one item at a time.
+
+3. While it works, open the wiki page and leave a comment. Its next result tells it so.
+`
+
+// Serve runs the wiki behind the proxy, with a web page to comment on, until ctx ends.
+func Serve(ctx context.Context, stdout io.Writer) error {
+	return withStage(ctx, "", func(ctx context.Context, s *stage) error {
+		siteURL, err := s.serve(ctx, newSite(s.wiki))
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(stdout, instructions, s.proxyURL, siteURL, agentHeader, s.page.Title); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return nil
+	})
+}

@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+)
+
+const chapterLimit = 20 * time.Second
+
+// A chapter is one part of the story, played on a stage of its own.
+type chapter struct {
+	title    string
+	settings string // TOML tables that switch on what the chapter shows
+	play     func(*scene)
+}
+
+var story = []chapter{
+	{title: "A comment reaches the agent, once", play: commentReachesAgent},
+}
+
+// Run prints the story as it happens. It fails if anything happens otherwise.
+func Run(ctx context.Context, stdout io.Writer) error {
+	return tell(ctx, stdout, story)
+}
+
+func tell(ctx context.Context, stdout io.Writer, chapters []chapter) error {
+	fmt.Fprintf(stdout, "An MCP client works on a wiki through signal-proxy, which here probes every %s.\n", debounce)
+	for _, c := range chapters {
+		fmt.Fprintf(stdout, "\n== %s ==\n", c.title)
+		if err := c.run(ctx, stdout); err != nil {
+			return fmt.Errorf("demo %q: %w", c.title, err)
+		}
+	}
+	_, err := fmt.Fprintln(stdout, "\nTry it with your own agent: signal-proxy demo --serve")
+	return err
+}
+
+func (c chapter) run(ctx context.Context, stdout io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, chapterLimit)
+	defer cancel()
+	return withStage(ctx, c.settings, func(ctx context.Context, stage *stage) error {
+		s := &scene{stage: stage, ctx: ctx, out: stdout}
+		defer s.disconnect()
+		c.play(s)
+		return s.err
+	})
+}
+
+func commentReachesAgent(s *scene) {
+	const comment = "Friday is a holiday. Please move the launch to Monday."
+	agent := s.connect("writer")
+
+	s.step("The agent edits the page %q.", s.page.Title)
+	s.expectLines(agent.edit("is not written yet", "goes out at noon"))
+
+	s.step("Meanwhile, a person comments.")
+	s.comment(comment)
+
+	s.step("The agent knows nothing of it and edits again. The result carries the line.")
+	s.expectLines(agent.edit("at noon", "at ten"),
+		fmt.Sprintf("[signal] new comments: 1 on page %s (%q) — call listComments(pageId) for details", s.page.Slug, s.page.Title))
+
+	s.step("The agent reads the comment.")
+	listing := agent.call("listComments", arguments{PageID: s.page.Slug}, "items.0.content")
+	s.expect(listing.shown == comment, "the agent read %q, not the comment", listing.shown)
+	s.expectLines(listing)
+
+	s.step("The agent changes course and replies.")
+	s.expectLines(agent.edit("Friday", "Monday"))
+	s.expectLines(agent.call("createComment", arguments{PageID: s.page.Slug, Content: "Moved to Monday."}, "data.content"))
+
+	s.step("The line doesn't come back, and the agent's own reply is not news.")
+	s.awaitDebounce()
+	s.expectLines(agent.call("getPage", arguments{PageID: s.page.Slug}, "data.content"))
+}

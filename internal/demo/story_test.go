@@ -1,0 +1,17 @@
+package demo
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestStoryFailsWhenItGoesOtherwise(t *testing.T) {
+	var out strings.Builder
+	err := tell(t.Context(), &out, []chapter{{title: "Untitled lines", settings: "[signal]\ntitles = false", play: commentReachesAgent}})
+	if err == nil || !strings.Contains(err.Error(), "step 3") {
+		t.Errorf("got %v, want a failure at the step that expects a title in the line", err)
+	}
+	if strings.Contains(out.String(), "4. ") {
+		t.Errorf("the story went on after its failure:\n%s", &out)
+	}
+}
