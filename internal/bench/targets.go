@@ -80,6 +80,7 @@ http {
       proxy_set_header Connection "";
       proxy_buffering off;
       proxy_buffer_size 32k;
+      proxy_buffers 4 32k;
     }
   }
 }
