@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"bytes"
 	"context"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ type Call struct {
 
 	mu     sync.Mutex
 	state  callState
+	sealed bool // only the upstream can reply now
 	answer []byte
 	route  *route
 }
@@ -50,11 +52,11 @@ func (c *Call) Linger(limit time.Duration) { c.linger = limit }
 func (c *Call) ReadIf(marker []byte) { c.marker = marker }
 
 // AfterForward, called in Open, has do called once the request is on its way. It must not block.
-func (c *Call) AfterForward(do func()) { c.onSent = do }
+func (c *Call) AfterForward(do func()) { c.onSent = sync.OnceFunc(do) }
 
 func announceForward(calls []*Call) {
 	for _, call := range calls {
-		if call.onSent != nil {
+		if call.onSent != nil && !call.kept {
 			call.onSent()
 		}
 	}
@@ -64,7 +66,7 @@ func announceForward(calls []*Call) {
 // reports false if it is too late.
 func (c *Call) Answer(reply []byte) bool {
 	c.mu.Lock()
-	inTime, way := c.state == awaiting, c.route
+	inTime, way := c.state == awaiting && !c.sealed, c.route
 	if inTime {
 		c.state, c.answer = answered, reply
 	}
@@ -74,6 +76,16 @@ func (c *Call) Answer(reply []byte) bool {
 	}
 	return inTime
 }
+
+// seal makes it too late to answer, and reports whether the call still awaits the upstream's reply.
+func (c *Call) seal() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sealed = c.state == awaiting
+	return c.sealed
+}
+
+func (c *Call) isMarked(reply []byte) bool { return c.marker != nil && bytes.Contains(reply, c.marker) }
 
 // advance moves the call on to writing if it is in the given state.
 func (c *Call) advance(from callState) bool {

@@ -13,6 +13,7 @@ type delivery struct {
 	edits    []Edit // of the payload's data
 	drop     bool
 	findTail bool // a reply too large to hold, whose id comes last
+	isResult bool // of such a reply
 	replies  []reply
 }
 

@@ -105,18 +105,20 @@ func (f *frames) moveTo(buffer *[]byte) (old *[]byte) {
 	return old
 }
 
-// next drops the bytes that peek returned, and hands the rest of their frame to emit as it arrives.
-func (f *frames) next(emit func(chunk []byte)) {
+// next drops the bytes that peek returned, and hands the rest of their frame to emit as it arrives. It
+// reports whether the frame came to its end.
+func (f *frames) next(emit func(chunk []byte)) (complete bool) {
 	for f.start = f.scanned; !f.complete && f.err == nil; f.start = f.scanned {
 		f.resize(copyBuffer)
 		f.read()
 		f.split()
 		emit((*f.buffer)[f.start:f.scanned])
 	}
-	f.complete = false
+	complete, f.complete = f.complete, false
 	if f.end-f.start <= smallBuffer && f.err == nil {
 		f.resize(smallBuffer)
 	}
+	return complete
 }
 
 func (f *frames) resize(size int) {
@@ -171,10 +173,18 @@ func (f *frames) unwrap(frame []byte) payload {
 
 // wrap frames a message of the proxy's own.
 func (f framing) wrap(message []byte) []byte {
+	var start []byte
 	if f == framedAsEvents {
-		return append(append([]byte("event: message\ndata: "), oneLine(message)...), "\n\n"...)
+		start = []byte("event: message\ndata: ")
 	}
-	return append(bytes.Clone(oneLine(message)), '\n')
+	return append(append(start, oneLine(message)...), f.end()...)
+}
+
+func (f framing) end() string {
+	if f == framedAsEvents {
+		return "\n\n"
+	}
+	return "\n"
 }
 
 // oneLine is safe for JSON, where a raw line break is only ever white space.

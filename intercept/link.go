@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -129,7 +130,7 @@ func (l *Link) Cancel(id []byte) {
 }
 
 func (l *Link) withMeta(params []byte) []byte {
-	if params == nil {
+	if params = bytes.TrimSpace(params); len(params) == 0 {
 		params = []byte("{}")
 	}
 	if !l.Stateless() || gjson.GetBytes(params, "_meta").Exists() {

@@ -15,6 +15,7 @@ type outlet struct {
 	flusher interface{ Flush() error } // nil if writes aren't buffered
 	agent   context.Context            // done once the agent has hung up
 	framing framing
+	ragged  bool // the upstream stopped in the middle of a frame
 	err     error
 }
 
@@ -36,6 +37,16 @@ func (o *outlet) writeEdited(frame []byte, edits []Edit) {
 		at = edit.End
 	}
 	o.write(frame[at:])
+}
+
+// writeOwn sends a message of the proxy's own, in a frame of its own.
+func (o *outlet) writeOwn(message []byte) {
+	if o.ragged {
+		o.write([]byte(o.framing.end()))
+		o.ragged = false
+	}
+	o.write(o.framing.wrap(message))
+	o.flush()
 }
 
 func (o *outlet) flush() {

@@ -6,22 +6,34 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 )
 
 // sharedStreamLimit is how much of a message is held to learn whose it is, on a stream where it could be a
 // reply to the proxy's own request. Its id may come last, and such a reply must never reach the agent.
 const sharedStreamLimit = 256 << 20
 
+// lateReplyLimit is how long such a reply is still looked out for after its request was given up.
+const lateReplyLimit = time.Minute
+
 // ownRequests are the proxy's requests whose replies will come on a stream shared with the agent. The methods
 // for the relay accept a nil receiver.
 type ownRequests struct {
 	mu      sync.Mutex
 	waiting map[string]chan *Message
+	givenUp time.Time // when a request last was
 	ended   chan struct{}
 }
 
 func newOwnRequests() *ownRequests {
 	return &ownRequests{waiting: map[string]chan *Message{}, ended: make(chan struct{})}
+}
+
+// end fails the requests that wait, and those to come.
+func (o *ownRequests) end() {
+	if o != nil {
+		close(o.ended)
+	}
 }
 
 // roundTrip sends a request and waits for its reply on the stream.
@@ -38,8 +50,14 @@ func (o *ownRequests) roundTrip(ctx context.Context, id []byte, send func() (*Re
 	select {
 	case response.Reply = <-arrival:
 	case <-o.ended:
-		return nil, io.ErrUnexpectedEOF
+		if len(arrival) == 0 {
+			return nil, io.ErrUnexpectedEOF
+		}
+		response.Reply = <-arrival
 	case <-ctx.Done():
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.givenUp = time.Now()
 		return nil, ctx.Err()
 	}
 	if response.Reply == nil {
@@ -80,7 +98,7 @@ func (o *ownRequests) raise(limit int) int {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.waiting) > 0 {
+	if len(o.waiting) > 0 || time.Since(o.givenUp) < lateReplyLimit {
 		return max(limit, sharedStreamLimit)
 	}
 	return limit

@@ -26,10 +26,11 @@ type relay struct {
 
 // run relays until the upstream's stream ends.
 func (r *relay) run(out *outlet) {
-	defer r.late.Wait()
 	for {
 		d, ok := r.plan(headSize)
 		if !ok {
+			r.own.end() // an observer may be waiting for one of these
+			r.late.Wait()
 			return
 		}
 		if r.own != nil && d.isWanted() {
@@ -60,6 +61,10 @@ func (r *relay) plan(size int) (d delivery, ok bool) {
 	if d.frame, d.whole = r.frames.peek(size); len(d.frame) == 0 {
 		return d, false
 	}
+	for size < headSize && !d.whole && len(d.frame) >= size && isUndecided(d.frame) {
+		size = len(d.frame) + 1
+		d.frame, d.whole = r.frames.peek(size)
+	}
 	d.payload = r.frames.unwrap(d.frame)
 	if r.onEvent != nil {
 		r.onEvent(&d)
@@ -68,7 +73,7 @@ func (r *relay) plan(size int) (d delivery, ok bool) {
 		return d, true
 	}
 	h := sniff(d.payload.data)
-	if h.kind == kindOther && !d.whole && len(bytes.TrimSpace(d.payload.data)) == 0 {
+	if h.kind == kindOther && !d.whole && isUndecided(d.payload.data) {
 		h.kind = kindUnknown
 	}
 	switch h.kind {
@@ -89,9 +94,13 @@ func (r *relay) plan(size int) (d delivery, ok bool) {
 	return d, true
 }
 
+func isUndecided(start []byte) bool {
+	return len(bytes.TrimSpace(start)) == 0 || sniff(start).kind == kindUnknown
+}
+
 func (r *relay) planReply(d *delivery, h head) {
 	if h.id == nil && r.sole == nil && (r.own != nil || r.parked != nil || r.route.any(isUnfinished)) {
-		if d.findTail = !r.gather(d); !d.findTail {
+		if d.findTail, d.isResult = !r.gather(d), h.isResult; !d.findTail {
 			h.id = wholeID(d.payload.data)
 		}
 	}
@@ -109,7 +118,7 @@ func (r *relay) planReply(d *delivery, h head) {
 	if call == nil {
 		return
 	}
-	wanted := !r.frozen && (call.wants() || call.marker != nil && r.gather(d) && bytes.Contains(d.payload.data, call.marker))
+	wanted := !r.frozen && (call.wants() || call.marker != nil && r.gather(d) && call.isMarked(d.payload.data))
 	if wanted && r.readFor(d, call) {
 		return
 	}
@@ -184,7 +193,7 @@ func (r *relay) takeParsed(d *delivery, message *Message, wanting *Call) bool {
 		return true
 	}
 	found := reply{call: call, isResult: message.IsResult()}
-	if !r.frozen && len(message.Raw) <= r.limit && (call == wanting || call.marker != nil || call.wants()) {
+	if !r.frozen && len(message.Raw) <= r.limit && (call == wanting || call.isMarked(message.Raw) || call.wants()) {
 		found.message = message
 	}
 	return r.take(d, found)
@@ -209,8 +218,10 @@ func (r *relay) deliver(d *delivery, out *outlet) {
 	if !d.whole && r.eager && r.frames.framing == framedAsBody {
 		out.flush()
 	}
-	r.frames.next(func(chunk []byte) {
+	endsLine := bytes.HasSuffix(d.frame, []byte("\n"))
+	complete := r.frames.next(func(chunk []byte) {
 		keepTail(chunk)
+		endsLine = bytes.HasSuffix(chunk, []byte("\n"))
 		if out.write(chunk); r.eager && r.frames.framing == framedAsBody && r.frames.err == nil {
 			out.flush()
 		}
@@ -220,11 +231,12 @@ func (r *relay) deliver(d *delivery, out *outlet) {
 	if !r.frames.drained() || d.isWanted() {
 		out.flush()
 	}
-	written := out.err == nil && (d.whole || r.frames.failure() == nil)
+	out.ragged = !complete || r.frames.framing == framedAsLines && !endsLine
+	written := out.err == nil && complete
 	out.Unlock()
 	if id := tailID(tail); id != nil {
 		if call := r.find(id); call != nil {
-			r.take(d, reply{call: call, isResult: true})
+			r.take(d, reply{call: call, isResult: d.isResult})
 		}
 	}
 	d.finish(written)

@@ -75,6 +75,9 @@ func (x *exchange) respond(response *http.Response, err error) *http.Response {
 }
 
 func (x *exchange) choose(response *http.Response) (write func()) {
+	if x.endedByProxy() { // the handler answered as the response arrived
+		return x.answerAlone(response)
+	}
 	if !succeeded(response.StatusCode) {
 		x.status = response.StatusCode
 		return x.copy(response)
@@ -89,10 +92,11 @@ func (x *exchange) choose(response *http.Response) (write func()) {
 	if events || tracked && hasType(response.Header, typeJSON) {
 		decompress(response)
 	}
+	hasMessages := response.StatusCode != http.StatusAccepted && (events || hasType(response.Header, typeJSON))
 	switch {
-	case isEncoded(response.Header):
-	case tracked && response.StatusCode == http.StatusAccepted && !x.route.any(needsUpstream):
+	case tracked && !hasMessages && !x.route.any(needsUpstream):
 		return x.answerAlone(response)
+	case isEncoded(response.Header):
 	case events:
 		return x.relayEvents(response)
 	case tracked && hasType(response.Header, typeJSON):
@@ -179,8 +183,8 @@ func (x *exchange) copy(response *http.Response) (write func()) {
 
 func (x *exchange) relayJSON(response *http.Response) (write func()) {
 	r := x.newRelay(response)
-	d, _ := r.plan(1)
-	if x.endedByProxy() || d.drop {
+	d, hasBody := r.plan(1)
+	if x.endedByProxy() || d.drop || !hasBody && !x.route.any(needsUpstream) {
 		return x.answerAlone(response)
 	}
 	x.route.onAbandon(nil)
@@ -199,9 +203,13 @@ func (x *exchange) relayJSON(response *http.Response) (write func()) {
 
 // mergeAnswers adds the handler's answers to the upstream's replies to the rest of a batch.
 func (x *exchange) mergeAnswers(d *delivery) {
+	if !x.route.any(isHandlers) {
+		return
+	}
+	x.relay.gather(d)
 	s := scanner{data: d.frame}
 	start := s.space(0)
-	if s.at(start) != '[' && !d.whole {
+	if s.at(start) != '[' && (s.at(start) != '{' || !d.whole) {
 		return
 	}
 	x.awaitNone(awaitsHandler)
@@ -272,7 +280,7 @@ func (x *exchange) relayEvents(response *http.Response) (write func()) {
 	r.onEvent = x.noteEvent
 	if response.ContentLength >= 0 {
 		// All of it is ready, so whether it will grow can be asked now.
-		if r.frozen = r.sole != nil && r.sole.marker == nil && !r.sole.wants(); !r.frozen {
+		if r.frozen = r.sole != nil && r.sole.marker == nil && !r.sole.wants() && r.sole.seal(); !r.frozen {
 			response.Header.Del("Content-Length")
 		}
 	}
@@ -298,7 +306,8 @@ func (x *exchange) relayEvents(response *http.Response) (write func()) {
 }
 
 func (x *exchange) noteEvent(d *delivery) {
-	if d.payload.eventID != nil && x.link.session != "" {
+	cutShort := !d.whole && x.relay.frames.err != nil // so the agent will discard it, id and all
+	if d.payload.eventID != nil && x.link.session != "" && !cutShort {
 		x.lastEventID = string(d.payload.eventID)
 	}
 	if x.method == http.MethodGet && d.whole && string(d.payload.eventType) == "endpoint" {

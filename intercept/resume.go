@@ -13,8 +13,9 @@ const (
 
 // parking holds calls whose stream ended before their reply, which may come on a later GET that resumes it.
 type parking struct {
-	mu    sync.Mutex
-	spots []*spot // oldest first
+	mu     sync.Mutex
+	spots  []*spot // oldest first
+	closed bool
 }
 
 type spot struct {
@@ -33,10 +34,10 @@ func (p *parking) park(session, lastEventID string, call *Call) {
 	p.mu.Lock()
 	parked.expiry = time.AfterFunc(parkingLimit, func() { p.end(func(s *spot) bool { return s == parked }) })
 	p.spots = append(p.spots, parked)
-	oldest, full := p.spots[0], len(p.spots) > maxParked
+	oldest, full, closed := p.spots[0], len(p.spots) > maxParked, p.closed
 	p.mu.Unlock()
-	if full {
-		p.end(func(s *spot) bool { return s == oldest })
+	if full || closed {
+		p.end(func(s *spot) bool { return s == oldest || closed })
 	}
 }
 
@@ -61,7 +62,13 @@ func (p *parking) end(match func(*spot) bool) {
 }
 
 func (p *parking) forget(session string) { p.end(func(s *spot) bool { return s.session == session }) }
-func (p *parking) close()                { p.end(func(*spot) bool { return true }) }
+
+func (p *parking) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.end(func(*spot) bool { return true })
+}
 
 // resume takes over the calls of the stream that this GET continues. An agent may resume from an earlier
 // event than the last one relayed, so a reply is also matched within the whole session.

@@ -21,6 +21,7 @@ type route struct {
 	notes   [][]byte
 	out     *outlet // nil until a stream is open
 	abandon func()  // called when the handler has answered all that was forwarded
+	closed  bool
 }
 
 func newRoute() *route { return &route{changed: make(chan struct{}, 1)} }
@@ -29,7 +30,11 @@ func (r *route) add(calls ...*Call) {
 	var crowdedOut []*Call
 	r.mu.Lock()
 	r.calls = append(r.calls, calls...)
-	if excess := len(r.calls) - maxOpenCalls; excess > 0 {
+	room := maxOpenCalls
+	if r.closed {
+		room = 0
+	}
+	if excess := len(r.calls) - room; excess > 0 {
 		crowdedOut = slices.Clone(r.calls[:excess])
 		r.calls = slices.Delete(r.calls, 0, excess)
 	}
@@ -107,6 +112,7 @@ func (r *route) any(test func(call *Call, state callState) bool) bool {
 
 func isUnfinished(_ *Call, state callState) bool  { return state != finished }
 func awaitsHandler(c *Call, state callState) bool { return c.kept && state == awaiting }
+func isHandlers(c *Call, state callState) bool    { return c.kept || state == answered }
 func needsUpstream(c *Call, _ callState) bool {
 	state, byHandler := c.status()
 	return !c.kept && !byHandler && state != finished
@@ -131,12 +137,19 @@ func (r *route) poke() {
 	out, abandon := r.out, r.abandon
 	r.mu.Unlock()
 	r.signal()
-	if out != nil {
-		go r.drain(out)
+	letGo := func() {
+		if abandon != nil && !r.any(needsUpstream) {
+			abandon()
+		}
 	}
-	if abandon != nil && !r.any(needsUpstream) {
-		abandon()
+	if out == nil {
+		letGo()
+		return
 	}
+	go func() {
+		r.drain(out) // first, or a frame that is half written would be cut short
+		letGo()
+	}()
 }
 
 func (r *route) onAbandon(abandon func()) {
@@ -164,12 +177,10 @@ func (r *route) drain(out *outlet) {
 	r.notes = nil
 	r.mu.Unlock()
 	for _, note := range notes {
-		out.write(out.framing.wrap(note))
-		out.flush()
+		out.writeOwn(note)
 	}
 	for _, call := range r.takeAnswered() {
-		out.write(out.framing.wrap(call.answer))
-		out.flush()
+		out.writeOwn(call.answer)
 		call.finish(Outcome{Written: out.err == nil})
 	}
 }
@@ -185,11 +196,11 @@ func (r *route) takeAnswered() (taken []*Call) {
 	return taken
 }
 
-// empty takes every call off the route.
+// empty takes every call off the route, for good.
 func (r *route) empty() []*Call {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	calls := r.calls
-	r.calls = nil
+	r.calls, r.closed = nil, true
 	return calls
 }

@@ -31,7 +31,6 @@ func (s *sharedSession) expect(calls []*Call, messages []Message) {
 }
 
 func (s *sharedSession) end() {
-	close(s.own.ended)
 	for _, call := range s.route.empty() {
 		call.finish(Outcome{})
 	}

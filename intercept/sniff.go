@@ -35,6 +35,9 @@ func sniff(data []byte) head {
 	}
 	h := head{kind: kindUnknown}
 	s.object(start, 1, func(key []byte, start int) int {
+		if start == len(data) {
+			return failed
+		}
 		switch string(key) {
 		case "result", "error":
 			if s.at(start) != 'n' {

@@ -69,7 +69,7 @@ func (s *Stdio) FromAgent(agent io.Reader) error {
 func (s *Stdio) refuse(refused *fault) {
 	s.out.Lock()
 	defer s.out.Unlock()
-	s.out.write(framedAsLines.wrap(refused.reply(refused.id)))
+	s.out.writeOwn(refused.reply(refused.id))
 }
 
 func (s *Stdio) forward(line []byte) error {
@@ -99,8 +99,8 @@ func (s *Stdio) forward(line []byte) error {
 	}
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
+	announceForward(calls) // nothing can overtake the line now, and its reply can't have come yet
 	_, err = s.toServer.Write(line)
-	announceForward(calls)
 	return err
 }
 
