@@ -60,7 +60,7 @@ func (t *Tracker) Claim(agent string, limit int) (claim ClaimID, lines []Line) {
 		names = nil
 		for _, w := range a.watches {
 			if w.hasFreeNews(now.UnixNano()) {
-				names = append(names, w.names[0])
+				names = append(names, w.names...)
 			}
 		}
 	})
@@ -77,12 +77,14 @@ func (t *Tracker) Claim(agent string, limit int) (claim ClaimID, lines []Line) {
 		lines = nil
 		var ready []*watch
 		for _, w := range a.watches {
-			w.pending = slices.DeleteFunc(w.pending, func(n news) bool { return slices.Contains(own[w.names[0]], n.id) })
+			for _, name := range w.names {
+				w.pending = slices.DeleteFunc(w.pending, func(n news) bool { return slices.Contains(own[name], n.id) })
+			}
 			if w.hasFreeNews(now.UnixNano()) {
 				ready = append(ready, w)
 			}
 		}
-		slices.SortStableFunc(ready, func(a, b *watch) int { return a.oldest().Compare(b.oldest()) })
+		slices.SortStableFunc(ready, func(a, b *watch) int { return a.oldest(now).Compare(b.oldest(now)) })
 		for _, w := range ready[:min(len(ready), limit)] {
 			lines = append(lines, w.claim(claim, now))
 		}
@@ -94,15 +96,18 @@ func (t *Tracker) Claim(agent string, limit int) (claim ClaimID, lines []Line) {
 	return claim, lines
 }
 
-func (w *watch) oldest() time.Time {
-	if w.pending[0].at == 0 {
-		return time.Time{}
+// oldest returns the earliest date among the news that a line would count. Some upstreams list the newest first.
+func (w *watch) oldest(now time.Time) (oldest time.Time) {
+	for _, n := range w.pending {
+		if at := time.Unix(0, n.at); n.at != 0 && n.isFree(now.UnixNano()) && (oldest.IsZero() || at.Before(oldest)) {
+			oldest = at
+		}
 	}
-	return time.Unix(0, w.pending[0].at)
+	return oldest
 }
 
 func (w *watch) claim(claim ClaimID, now time.Time) Line {
-	line := Line{Use: Use{w.names[0], w.ref, w.label}, Title: w.title, Found: w.oldest()}
+	line := Line{Use: Use{w.names[0], w.ref, w.label}, Title: w.title, Found: w.oldest(now)}
 	for i := range w.pending {
 		if w.pending[i].isFree(now.UnixNano()) {
 			w.pending[i].claimFor(claim, now)

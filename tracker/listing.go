@@ -111,14 +111,14 @@ func (t *Tracker) Record(agent string, listing *Listing) (needsTitle bool) {
 		needsTitle = false
 		w, changed := a.gather(listing)
 		watched := slices.Contains(a.watches, w)
-		if listing.Pushed && (!watched || !w.readable) || w == nil && listing.Claim == 0 {
+		if listing.Pushed && (!watched || !w.readable) || w == nil && (listing.Claim == 0 || len(listing.Names) == 0) {
 			return changed
 		}
 		if w == nil { // the agent has read these without using the page
-			w = &watch{names: listing.Names}
+			w = &watch{names: joinNames(listing.Names, nil)}
+			w.take(listing, stamps, listing.start(a), now)
 			a.addMarker(w, options)
-		}
-		if watched || listing.Claim != 0 {
+		} else if watched || listing.Claim != 0 {
 			w.take(listing, stamps, listing.start(a), now)
 		}
 		needsTitle = watched && !w.titled && slices.ContainsFunc(w.pending, func(n news) bool { return n.claim == 0 })

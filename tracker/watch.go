@@ -124,6 +124,11 @@ func (w *watch) merge(other *watch) {
 	heardBy := func(by *watch) func(news) bool {
 		return func(n news) bool { return by.hasSeen(n.id) && by.pendingIndex(n.id) < 0 }
 	}
+	for _, n := range other.pending {
+		if i := w.pendingIndex(n.id); i >= 0 && n.expires > w.pending[i].expires {
+			w.pending[i] = n // a result is carrying it already
+		}
+	}
 	theirs := slices.DeleteFunc(slices.Clone(other.pending), func(n news) bool { return w.hasSeen(n.id) })
 	w.pending = append(slices.DeleteFunc(w.pending, heardBy(other)), theirs...)
 	w.addSeen(other.seen)
