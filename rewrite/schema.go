@@ -15,12 +15,12 @@ const (
 // Keywords whose verdict one more member could change, in ways that declaring it would not mend.
 var unpredictable = []string{
 	"$ref", "$dynamicRef", "$recursiveRef", "not", "if", "const", "enum",
-	"maxProperties", "propertyNames", "patternProperties", "dependentSchemas", "dependencies",
+	"maxProperties", "propertyNames", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies",
 }
 
 // Allows reports whether output that fits a tool's outputSchema surely still fits it after [AddMember].
 func Allows(schema []byte) bool {
-	return len(schema) == 0 || string(schema) == "null" || allows(gjson.ParseBytes(schema), 0)
+	return len(schema) == 0 || string(schema) == "null" || allows(gjson.ParseBytes(schema), 0, false)
 }
 
 // Declare returns the schema with the member declared. It reports false if that isn't needed, or wouldn't help.
@@ -31,10 +31,14 @@ func Declare(schema []byte) ([]byte, bool) {
 		return nil, false
 	}
 	amended, err := sjson.SetRawBytes(schema, "properties."+member, []byte(memberSchema))
-	return amended, err == nil && Allows(amended)
+	if err != nil || !Allows(amended) {
+		return nil, false
+	}
+	return amended, true
 }
 
-func allows(schema gjson.Result, depth int) bool {
+// allows is stricter inside a oneOf, where a branch that starts to fit does as much harm as one that stops.
+func allows(schema gjson.Result, depth int, inOneOf bool) bool {
 	if !schema.IsObject() {
 		return schema.Type == gjson.True
 	}
@@ -42,9 +46,15 @@ func allows(schema gjson.Result, depth int) bool {
 	if depth > maxSchemaDepth || slices.ContainsFunc(unpredictable, func(name string) bool { return keywords[name].Exists() }) {
 		return false
 	}
+	requiresMember := slices.ContainsFunc(keywords["required"].Array(), func(name gjson.Result) bool { return name.Str == member })
+	if inOneOf && (requiresMember || keywords["minProperties"].Exists()) {
+		return false
+	}
 	for _, combiner := range []string{"allOf", "anyOf", "oneOf"} {
-		if slices.ContainsFunc(keywords[combiner].Array(), func(branch gjson.Result) bool { return !allows(branch, depth+1) }) {
-			return false
+		for _, branch := range keywords[combiner].Array() {
+			if !allows(branch, depth+1, inOneOf || combiner == "oneOf") {
+				return false
+			}
 		}
 	}
 	if declared := keywords["properties"].Get(member); declared.Exists() {
