@@ -45,7 +45,8 @@ func (p *Paging) IsLast(arguments []byte, data gjson.Result, count int) bool {
 	case more.Exists():
 		return !more.Bool()
 	case p.Cursor != "":
-		return Scalar(data, p.Next) == ""
+		next := get(data, p.Next)
+		return next.String() == "" || next.Type == gjson.False
 	case p.Number != "":
 		return int64(count) < max(gjson.GetBytes(arguments, gjson.Escape(p.Size)).Int(), 1)
 	}
@@ -82,8 +83,12 @@ func (s *Session) list(ctx context.Context, query *Query) (listing Listing, err 
 		if query.Paging.IsLast(arguments, data, len(comments)) {
 			return listing, nil
 		}
+		if query.Paging.Cursor == "" && query.Paging.Number != "" {
+			number++
+			continue
+		}
 		next := get(data, query.Paging.Next)
-		if query.Paging.Cursor != "" && (next.String() == "" || next.Raw == cursor.Raw) {
+		if query.Paging.Cursor == "" || next.String() == "" || next.Raw == cursor.Raw {
 			return listing, fail(BadShape, "the list says there is more, but has no new cursor at %q", query.Paging.Next)
 		}
 		number, cursor = number+1, next

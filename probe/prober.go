@@ -182,5 +182,9 @@ func (s *Session) pause(failure *Failure) {
 	case pause <= 0:
 		pause = rateLimitPause
 	}
-	s.Prober.withBudget(s.Credential, func(b *budget) { b.pausedUntil = time.Now().Add(pause) })
+	s.Prober.withBudget(s.Credential, func(b *budget) {
+		if until := time.Now().Add(pause); until.After(b.pausedUntil) {
+			b.pausedUntil = until
+		}
+	})
 }
