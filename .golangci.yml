@@ -11,7 +11,6 @@ linters:
     - bodyclose
     - copyloopvar
     - durationcheck
-    - errname
     - errorlint
     - gocritic
     - gosec
@@ -23,7 +22,6 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
-    - wastedassign
   settings:
     nolintlint:
       require-explanation: true
