@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ const (
 	VariablePrefix = "SIGNAL_PROXY_"
 	maxFile        = 1 << 20
 )
+
+// Kubernetes sets SIGNAL_PROXY_PORT and the like for a Service named signal-proxy.
+var serviceLink = regexp.MustCompile(`(^|_)(PORT|SERVICE)(_|$)`)
 
 // Sources are where settings come from. Any may be empty.
 type Sources struct {
@@ -71,11 +75,11 @@ func Load(sources Sources) (*Config, error) {
 
 // ReadFile returns the text of a settings file.
 func ReadFile(name string) ([]byte, error) {
-	file, err := os.Open(name) //nolint:gosec // the operator names it
+	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // it was only read
+	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, maxFile+1))
 	if err == nil && len(text) > maxFile {
 		err = fmt.Errorf("%s: over 1 MiB, so hardly a settings file", name)
@@ -109,9 +113,8 @@ func (l *loader) readVariables(variables map[string]string) {
 		l.override(name, key, variables[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		rest, ours := strings.CutPrefix(name, VariablePrefix)
-		// Kubernetes sets SIGNAL_PROXY_PORT and the like for a Service named signal-proxy.
-		if ours && !slices.Contains(known, name) && !strings.Contains(rest, "PORT") && !strings.Contains(rest, "SERVICE_") {
+		rest, ours := strings.CutPrefix(strings.ToUpper(name), VariablePrefix)
+		if ours && !slices.Contains(known, name) && !serviceLink.MatchString(rest) {
 			nearest, _ := tomlbind.Nearest(name, known)
 			l.Warnings = append(l.Warnings, fmt.Sprintf("%s sets no key; the nearest is %s", name, nearest))
 		}
@@ -146,8 +149,12 @@ func (l *loader) compilePresets(builtin map[string]*preset.Preset) {
 			l.fail("presets."+name, "this name is taken; choose another, or the name of a built-in preset to change that one")
 			continue
 		}
-		for _, problem := range l.Presets[name].Compile(name) {
+		problems := l.Presets[name].Compile(name)
+		for _, problem := range problems {
 			l.fail("presets."+name+"."+problem.Key, "%s", problem.Text)
+		}
+		if nearest, isClose := tomlbind.Nearest(name, slices.Sorted(maps.Keys(builtin))); len(problems) > 0 && isClose && nearest != name {
+			l.fail("presets."+name, "this starts a new preset; did you mean presets.%s, to change the built-in one?", nearest)
 		}
 		if builtin[name] == nil {
 			own = append(own, l.Presets[name])
@@ -155,13 +162,17 @@ func (l *loader) compilePresets(builtin map[string]*preset.Preset) {
 			shipped = append(shipped, l.Presets[name])
 		}
 	}
+	choices := append([]string{Auto}, names...)
+	if i := slices.IndexFunc(choices, func(name string) bool { return strings.EqualFold(name, l.Preset) }); i >= 0 && l.Presets[l.Preset] == nil {
+		l.Preset = choices[i]
+	}
 	switch named := l.Presets[l.Preset]; {
 	case l.Preset == Auto:
 		l.Candidates = slices.Concat(own, shipped)
 	case named != nil:
 		l.Candidates = []*preset.Preset{named}
 	default:
-		l.oneOf("preset", l.Preset, append([]string{Auto}, names...)...)
+		l.oneOf("preset", l.Preset, choices...)
 	}
 }
 

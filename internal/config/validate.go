@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,13 +18,13 @@ import (
 
 func (l *loader) validate(sources Sources) {
 	l.address("listen", l.Listen)
-	l.validateUpstream(sources.NoUpstream)
+	l.validateUpstream(sources)
 	l.validateAllowed()
 	l.headerName("tracker.agent_header", &l.Tracker.AgentHeader)
 
-	l.atLeast("limits.request_bytes", int(l.Limits.RequestBytes), 1024)
-	l.atLeast("limits.result_bytes", int(l.Limits.ResultBytes), 1024)
-	l.atLeast("limits.buffer_bytes", int(l.Limits.BufferBytes), 1<<20)
+	l.size("limits.request_bytes", l.Limits.RequestBytes, 1)
+	l.size("limits.result_bytes", l.Limits.ResultBytes, 1)
+	l.size("limits.buffer_bytes", l.Limits.BufferBytes, 1024)
 	if l.isSet("limits.buffer_bytes") {
 		l.require(l.Limits.BufferBytes >= l.Limits.ResultBytes, "limits.buffer_bytes", "must be at least limits.result_bytes")
 	} else {
@@ -57,6 +58,10 @@ func (l *loader) require(ok bool, key, format string, args ...any) {
 
 func (l *loader) atLeast(key string, value, least int) {
 	l.require(value >= least, key, "must be at least %d", least)
+}
+
+func (l *loader) size(key string, value, leastKiB Size) {
+	l.require(value >= leastKiB<<10, key, "must be at least %dKiB; a size with no unit is in bytes", leastKiB)
 }
 
 func (l *loader) duration(key string, value, least time.Duration) {
@@ -93,9 +98,14 @@ func (l *loader) address(key, address string) {
 		`expected a host and port, such as "127.0.0.1:8080", or ":8080" for all interfaces`)
 }
 
-func (l *loader) validateUpstream(optional bool) {
+func (l *loader) validateUpstream(sources Sources) {
+	optional := sources.NoUpstream
 	if l.Upstream.URL == "" {
-		if !optional {
+		switch {
+		case optional:
+		case sources.File != "":
+			l.fail("upstream.url", "required: set url under [upstream], or pass --upstream URL")
+		default:
 			l.errs = append(l.errs, errors.New("upstream.url is required: pass --upstream URL, or set url under [upstream] in the file given to --config"))
 		}
 		return
@@ -124,14 +134,23 @@ func (l *loader) httpURL(key, text string) *url.URL {
 	return parsed
 }
 
+var (
+	hostText   = regexp.MustCompile(`^([\w.-]+|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
+	schemeText = regexp.MustCompile(`^[A-Za-z][A-Za-z\d+.-]*$`)
+)
+
 func (l *loader) validateAllowed() {
 	for _, host := range l.AllowedHosts {
-		l.require(host == "*" || host != "" && !strings.ContainsAny(host, "/ ,*"), "allowed_hosts",
+		l.require(host == "*" || hostText.MatchString(host) || net.ParseIP(host) != nil, "allowed_hosts",
 			`%q is not a host, such as "mcp.example.com" or "mcp.example.com:8443"`, host)
 	}
-	for _, origin := range l.AllowedOrigins {
-		parsed, err := url.Parse(origin)
-		l.require(origin == "*" || err == nil && parsed.Scheme != "" && parsed.Host != "" && len(parsed.Path) <= 1 && !strings.Contains(origin, "*"),
+	for i, origin := range l.AllowedOrigins {
+		scheme, host, _ := strings.Cut(strings.TrimSuffix(origin, "/"), "://")
+		l.require(origin == "*" || schemeText.MatchString(scheme) && hostText.MatchString(host),
 			"allowed_origins", `%q is not an origin, such as "https://app.example.com"`, origin)
+		// A browser leaves these ports out.
+		if scheme == "https" && strings.HasSuffix(host, ":443") || scheme == "http" && strings.HasSuffix(host, ":80") {
+			l.AllowedOrigins[i] = origin[:strings.LastIndex(origin, ":")]
+		}
 	}
 }

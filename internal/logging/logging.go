@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 )
@@ -45,7 +46,7 @@ func (t *Throttle) Warn(message string, attributes ...slog.Attr) {
 		return
 	}
 	if k != nil && k.skipped > 0 {
-		attributes = append(attributes, slog.Int("repeats", k.skipped))
+		attributes = append(slices.Clip(attributes), slog.Int("repeats", k.skipped))
 	}
 	t.kinds[message] = &kind{last: time.Now()}
 	t.mu.Unlock()

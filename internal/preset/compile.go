@@ -29,8 +29,8 @@ func (p *problems) unless(ok bool, key, format string, args ...any) {
 
 var (
 	plainName   = regexp.MustCompile(`^[\w-]+$`)
-	placeholder = regexp.MustCompile(`\{(\w+)\}`)
-	safeFormat  = regexp.MustCompile(`^(\{\w+\}|[\w/#!@.~-])*$`)
+	placeholder = regexp.MustCompile(`\{([\w-]+)\}`)
+	safeFormat  = regexp.MustCompile(`^(\{[\w-]+\}|[\w/#!@.~-])*$`)
 	safeHint    = regexp.MustCompile(`^[^\p{C}\p{Zl}\p{Zp}]+$`)
 )
 
@@ -41,12 +41,9 @@ func (p *Preset) Compile(name string) []Problem {
 	found.unless(len(p.Pages) > 0, "pages", "describe at least one kind of page, in a table such as [presets.%s.pages.page]", name)
 	found.unless(p.Rate >= 0, "rate", "must be above 0")
 	found.unless(p.Burst >= 0, "burst", "must be at least 1")
-	for key, headers := range map[string][]string{"credential_headers": p.CredentialHeaders, "site_headers": p.SiteHeaders} {
-		for i, header := range headers {
-			found.unless(httpguts.ValidHeaderFieldName(header), key, "%q is not a header's name", header)
-			headers[i] = http.CanonicalHeaderKey(header)
-		}
-	}
+	found.unless(!slices.Contains(p.Detect, ""), "detect", "a tool's name is empty")
+	compileHeaders(&found, "credential_headers", p.CredentialHeaders)
+	compileHeaders(&found, "site_headers", p.SiteHeaders)
 	for _, pattern := range p.ReadOnly {
 		found.unless(isGlob(pattern), "read_only", "%q is not a valid pattern", pattern)
 	}
@@ -60,6 +57,13 @@ func (p *Preset) Compile(name string) []Problem {
 	return found
 }
 
+func compileHeaders(found *problems, key string, headers []string) {
+	for i, header := range headers {
+		found.unless(httpguts.ValidHeaderFieldName(header), key, "%q is not a header's name", header)
+		headers[i] = http.CanonicalHeaderKey(header)
+	}
+}
+
 func isGlob(pattern string) bool {
 	_, err := path.Match(pattern, "")
 	return err == nil
@@ -69,6 +73,9 @@ func (k *Kind) compile(name string, preset *Preset) (found problems) {
 	k.name = name
 	found.unless(plainName.MatchString(name), "", "a kind's name may have only letters, digits, _ and -")
 	found.unless(k.SameAs == "" || k.SameAs != name && preset.Pages[k.SameAs] != nil, "same_as", "there is no other kind named %q", k.SameAs)
+	if other := preset.Pages[k.SameAs]; other != nil && other != k {
+		found.unless(other.SameAs == "", "same_as", "%q has a same_as too; name a kind that has none", k.SameAs)
+	}
 	found.unless(k.Precision >= 0 && k.Precision <= time.Hour, "precision", "must be from 0s to 1h")
 	if k.Precision == 0 {
 		k.Precision = time.Second
@@ -102,9 +109,9 @@ func (k *Kind) compileIDs(found *problems) {
 	for _, name := range k.Scope {
 		found.unless(name != "id" && plainName.MatchString(name), "scope", "%q can't be a part of the scope", name)
 	}
-	for part, how := range k.Normalize {
+	for _, part := range slices.Sorted(maps.Keys(k.Normalize)) {
 		found.unless(slices.Contains(parts, part), "normalize."+part, "the parts of this id are %s", strings.Join(parts, ", "))
-		found.unless(normalizers[how] != nil, "normalize."+part, "must be one of %s", strings.Join(slices.Sorted(maps.Keys(normalizers)), ", "))
+		found.unless(normalizers[k.Normalize[part]] != nil, "normalize."+part, "must be one of %s", strings.Join(slices.Sorted(maps.Keys(normalizers)), ", "))
 	}
 	if k.Format != "" {
 		found.unless(safeFormat.MatchString(k.Format), "format", "may have only placeholders, letters, digits and _ - / # ! @ . ~")

@@ -136,7 +136,7 @@ func (p Page) listsFromStart(arguments gjson.Result) bool {
 		return false
 	}
 	for name, template := range list.Arguments {
-		isFixed := !strings.Contains(string(template), "{")
+		isFixed := !placeholder.Match(template)
 		tellsItsEnd := name == paging.Size && paging.Cursor != ""
 		if isFixed && !tellsItsEnd && arguments.Get(gjson.Escape(name)).String() != gjson.ParseBytes(template).String() {
 			return false

@@ -69,13 +69,20 @@ func (b *binder) bindTable(key string, value any, target reflect.Value) error {
 	for _, name := range names {
 		if target.Kind() == reflect.Map {
 			b.bindEntry(key, name, members[name], target)
-		} else if field, found := fieldNamed(target.Type(), name); found {
+		} else if field, found := fieldNamed(target.Type(), name); found && !isMistakenPlural(target.Type(), field, members[name]) {
 			b.bind(join(key, name), members[name], target.FieldByIndex(field.Index))
 		} else {
 			b.errs = append(b.errs, b.document.Errorf(join(key, name), "unknown key%s", suggest(b.root, target.Type(), key, name)))
 		}
 	}
 	return nil
+}
+
+// isMistakenPlural reports whether a table was given for a plain key whose plural is a table.
+func isMistakenPlural(kind reflect.Type, field reflect.StructField, value any) bool {
+	_, isTable := value.(table)
+	plural, found := fieldNamed(kind, field.Tag.Get("toml")+"s")
+	return isTable && found && field.Type.Kind() == reflect.String && plural.Type.Kind() == reflect.Map
 }
 
 func (b *binder) bindEntry(key, name string, value any, target reflect.Value) {
@@ -125,9 +132,22 @@ func (b *binder) bindScalar(value any, target reflect.Value) error {
 		return setText(text, target)
 	case int64:
 		return setText(strconv.FormatInt(typed, 10), target)
-	case float64, bool:
-		if target.Kind() != reflect.String {
+	case float64:
+		// Not for a whole number: whoever writes 10.000 may mean ten thousand.
+		if target.CanFloat() {
 			return setText(fmt.Sprint(typed), target)
+		}
+	case bool:
+		if target.Kind() == reflect.Bool {
+			target.SetBool(typed)
+			return nil
+		}
+	case table:
+		return fmt.Errorf("expected %s, not a table", describe(target.Type()))
+	}
+	if parser, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		if err := parser.UnmarshalText(nil); err != nil {
+			return err // it says what the type takes
 		}
 	}
 	return fmt.Errorf("expected %s", describe(target.Type()))
@@ -178,8 +198,10 @@ func setText(text string, target reflect.Value) (err error) {
 		}
 		if target.CanFloat() {
 			target.SetFloat(number)
-		} else if target.SetInt(int64(number)); number != math.Trunc(number) {
-			err = strconv.ErrSyntax
+		} else {
+			var whole int64
+			whole, err = strconv.ParseInt(text, 10, 64)
+			target.SetInt(whole)
 		}
 	}
 	if err != nil {
@@ -199,5 +221,5 @@ func describe(kind reflect.Type) string {
 	case kind.Kind() == reflect.Float64:
 		return "a number"
 	}
-	return "a whole number"
+	return "a whole number, with no point or comma"
 }

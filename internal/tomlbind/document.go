@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -52,6 +53,7 @@ func Parse(name string, data []byte) (*Document, error) {
 
 var (
 	assignment = regexp.MustCompile(`^\s*([\w.-]+)\s*=`)
+	header     = regexp.MustCompile(`^\s*\[([\w.-]+)\]\s*(#|$)`)
 	// Hints for common slips. They never quote the line, which may hold a secret.
 	slips = []struct {
 		pattern *regexp.Regexp
@@ -59,12 +61,16 @@ var (
 	}{
 		{regexp.MustCompile(`^[^#]*[“”‘’„«»]`), `use straight quotes ("), not curly ones`},
 		{regexp.MustCompile(`^[^#]*[\x{A0}\x{2000}-\x{200F}\x{202F}\x{3000}\x{FEFF}]`), "the line has a non-breaking or invisible space; retype it"},
+		{regexp.MustCompile("^\\s*```"), "this is a Markdown fence; delete the line"},
+		{regexp.MustCompile(`^\s*[\w.-]+\s*=\s*(#|$)`), "the value is missing; give one, or delete the line to keep the default"},
+		{regexp.MustCompile(`^[^"'#]*("[^"]*|'[^']*)$`), "the closing quote is missing"},
 		{regexp.MustCompile(`^\s*(//|;)`), "a comment starts with #"},
 		{regexp.MustCompile(`^\s*[\w.-]+\s*:`), "write key = value, not key: value"},
 		{regexp.MustCompile(`(?i)=\s*(yes|no|on|off|(?-i:True|False|TRUE|FALSE))\s*(#|$)`), "write true or false"},
 		{regexp.MustCompile(`=\s*\d+,\d+\s*(#|$)`), "write a number with a decimal point and no thousands separator"},
 		{regexp.MustCompile(`=\s*"[^"]*\\[^"\\nt]`), `a backslash needs single quotes, as in 'C:\data'`},
 		{regexp.MustCompile(`=\s*\[?\s*([\d.]+\s*[A-Za-z:]|[A-Za-z$/:*]|\d+\.\d+\.)`), `put text, durations and sizes in quotes, as in "20s"`},
+		{regexp.MustCompile(`^\s*[A-Za-z*][^\s="']*\s*$`), "write key = value, and put a list's text in quotes"},
 	}
 )
 
@@ -75,7 +81,8 @@ func syntaxError(name string, lines []string, err error) error {
 		return fmt.Errorf("%s: %s", name, message)
 	}
 	row, _ := decodeErr.Position()
-	line := lines[min(max(row, 1), len(lines))-1]
+	row = min(max(row, 1), len(lines))
+	line := lines[row-1]
 	for _, slip := range slips {
 		if slip.pattern.MatchString(line) && !strings.Contains(message, "already") {
 			message = slip.hint
@@ -83,20 +90,34 @@ func syntaxError(name string, lines []string, err error) error {
 		}
 	}
 	if key := assignment.FindStringSubmatch(line); key != nil {
-		message = key[1] + ": " + message
+		message = join(tableAbove(lines[:row-1]), key[1]) + ": " + message
 	}
 	return fmt.Errorf("%s:%d: %s", name, row, message)
+}
+
+// tableAbove returns the name in the last [table] header of a file that can't be parsed.
+func tableAbove(lines []string) string {
+	for _, line := range slices.Backward(lines) {
+		if name := header.FindStringSubmatch(line); name != nil {
+			return name[1]
+		}
+	}
+	return ""
 }
 
 func (d *Document) index(data []byte) {
 	var parser unstable.Parser
 	parser.Reset(data)
+	const maxKey = 512 // no real key is longer, and each prefix of a key is kept
+	line, counted := 1, 0
 	var note func(prefix string, node *unstable.Node) string
 	note = func(prefix string, node *unstable.Node) string {
-		for parts := node.Key(); parts.Next(); {
+		for parts := node.Key(); len(prefix) < maxKey && parts.Next(); {
 			prefix = join(prefix, string(parts.Node().Data))
 			if _, seen := d.lines[prefix]; !seen {
-				d.lines[prefix] = parser.Shape(parts.Node().Raw).Start.Line
+				offset := max(counted, int(parts.Node().Raw.Offset))
+				line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
+				d.lines[prefix] = line
 			}
 		}
 		if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 )
 
 func fieldsOf(kind reflect.Type) (fields []reflect.StructField) {
@@ -45,7 +46,7 @@ func keysOf(kind reflect.Type, prefix string) (keys []string) {
 
 // Nearest returns the candidate that word is most likely a slip for, and whether it is close.
 func Nearest(word string, candidates []string) (nearest string, isClose bool) {
-	word = strings.ToLower(word[:min(len(word), 100)])
+	word = strings.ToLower(norm.NFKC.String(word[:min(len(word), 100)]))
 	best := -1
 	for _, candidate := range candidates {
 		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); best < 0 || distance < best {
@@ -55,23 +56,42 @@ func Nearest(word string, candidates []string) (nearest string, isClose bool) {
 	return nearest, best >= 0 && best <= max(2, len(word)/3)
 }
 
-// suggest looks for a slip in the name, and then for the right name under the wrong table.
+// suggest looks for the right name under the wrong table, and then for a slip in the name.
 func suggest(root, kind reflect.Type, prefix, name string) string {
 	var siblings []string
 	for _, field := range fieldsOf(kind) {
-		siblings = append(siblings, field.Tag.Get("toml"))
+		if tag := field.Tag.Get("toml"); tag != name {
+			siblings = append(siblings, tag)
+		}
 	}
 	nearest, isClose := Nearest(name, siblings)
-	elsewhere := slices.DeleteFunc(keysOf(root, ""), func(key string) bool { return key != name && !strings.HasSuffix(key, "."+name) })
+	elsewhere := slices.Concat(pathsTo(name, root, ""), pathsTo(name, kind, prefix))
+	slices.Sort(elsewhere)
+	elsewhere = slices.DeleteFunc(slices.Compact(elsewhere), func(key string) bool { return key == join(prefix, name) })
 	switch {
-	case slices.Contains(elsewhere, name):
+	case strings.Contains(name, "."):
+		return "; write a dotted key without quotes"
+	case slices.Contains(elsewhere, name) && slices.Contains(keysOf(root, ""), name):
 		return fmt.Sprintf("; %s belongs at the top of the file, above the first [table]", name)
-	case isClose:
-		return fmt.Sprintf("; did you mean %s?", join(prefix, nearest))
 	case len(elsewhere) > 0:
 		return fmt.Sprintf("; did you mean %s?", strings.Join(elsewhere, " or "))
+	case isClose:
+		return fmt.Sprintf("; did you mean %s?", join(prefix, nearest))
 	}
 	return "; the keys here are " + strings.Join(siblings, ", ")
+}
+
+// pathsTo returns the keys and tables in a struct that end in name, in any case and with _ or - for a dot.
+func pathsTo(name string, kind reflect.Type, prefix string) (paths []string) {
+	plain := strings.NewReplacer(".", "_", "-", "_").Replace(strings.ToLower(name))
+	for _, field := range fieldsOf(kind) {
+		key := join(prefix, field.Tag.Get("toml"))
+		if field.Tag.Get("toml") == plain || strings.ReplaceAll(key, ".", "_") == plain {
+			paths = append(paths, key)
+		}
+		paths = append(paths, pathsTo(name, field.Type, key)...)
+	}
+	return paths
 }
 
 // Variable returns the environment variable for a dotted key.
@@ -97,14 +117,33 @@ func Set[T any](target *T, key, text string) error {
 	case reflect.Map:
 		return errors.New("this table can only be set in the file")
 	case reflect.Slice:
-		value.Set(reflect.ValueOf(strings.FieldsFunc(text, func(r rune) bool { return r == ',' })))
-		for i := range value.Len() {
-			value.Index(i).SetString(strings.TrimSpace(value.Index(i).String()))
+		if text = unquote(text); !strings.Contains(text, ":") || strings.ContainsAny(text, `"'`) {
+			text = unwrap(text, "[", "]") // but [::1] keeps its brackets
 		}
+		var items []string
+		for item := range strings.SplitSeq(text, ",") {
+			if item = unquote(item); item != "" {
+				items = append(items, item)
+			}
+		}
+		value.Set(reflect.ValueOf(items))
 		return nil
 	default:
-		return setText(text, value)
+		return setText(unquote(text), value)
 	}
+}
+
+// unquote drops the quotes that an env file passes on as part of a value.
+func unquote(text string) string {
+	return unwrap(unwrap(strings.TrimSpace(text), `"`, `"`), "'", "'")
+}
+
+func unwrap(text, opening, closing string) string {
+	rest, opened := strings.CutPrefix(text, opening)
+	if inner, after, closed := strings.Cut(rest, closing); opened && closed && after == "" {
+		return inner
+	}
+	return text
 }
 
 // Restore gives one of [Keys] the value that it has in source, and reports whether that changed it.
