@@ -30,11 +30,11 @@ func (l *loader) validate(sources Sources) {
 	} else {
 		l.Limits.BufferBytes = max(l.Limits.BufferBytes, 2*l.Limits.ResultBytes)
 	}
-	l.atLeast("tracker.max_agents", l.Tracker.MaxAgents, 1)
-	l.atLeast("tracker.max_pages", l.Tracker.MaxPages, 1)
-	l.atLeast("probe.parallel", l.Probe.Parallel, 1)
-	l.atLeast("probe.breaker.failures", l.Probe.Breaker.Failures, 1)
-	l.atLeast("signal.max_lines", l.Signal.MaxLines, 1)
+	l.positive("tracker.max_agents", l.Tracker.MaxAgents)
+	l.positive("tracker.max_pages", l.Tracker.MaxPages)
+	l.positive("probe.parallel", l.Probe.Parallel)
+	l.positive("probe.breaker.failures", l.Probe.Breaker.Failures)
+	l.positive("signal.max_lines", l.Signal.MaxLines)
 	l.require(!l.isSet("probe.burst") || l.Probe.Burst > 0, "probe.burst", "must be at least 1")
 	l.require(!l.isSet("probe.rate") || l.Probe.Rate > 0, "probe.rate", "must be above 0")
 
@@ -56,8 +56,8 @@ func (l *loader) require(ok bool, key, format string, args ...any) {
 	}
 }
 
-func (l *loader) atLeast(key string, value, least int) {
-	l.require(value >= least, key, "must be at least %d", least)
+func (l *loader) positive(key string, value int) {
+	l.require(value > 0, key, "must be at least 1")
 }
 
 func (l *loader) size(key string, value, leastKiB Size) {
