@@ -123,7 +123,7 @@ func (t *Tracker) Settle(agent string, claim ClaimID, how Settlement) {
 		for w := range a.all {
 			kept := w.pending[:0]
 			for _, n := range w.pending {
-				if n.claim == uint64(claim) {
+				if claim != 0 && n.claim == uint64(claim) {
 					changed, n.claim, n.expires = true, 0, 0
 					if how == PerhapsShown {
 						n.tries++

@@ -131,6 +131,9 @@ func (w *watch) take(listing *Listing, stamps []stamp, start int64, now time.Tim
 	var unseen []stamp
 	for i, s := range stamps {
 		isUnseen, isNews := w.sort(s, start)
+		if listing.Whole {
+			w.wholeTo = max(w.wholeTo, s.at)
+		}
 		if isUnseen {
 			unseen = append(unseen, s)
 		}

@@ -18,7 +18,7 @@ const (
 	Removed
 )
 
-// KeepTTL, as the ttl of an update to a value that exists, leaves its expiry as it is.
+// KeepTTL is the ttl of an update that leaves the expiry of an existing value as it is.
 const KeepTTL time.Duration = -1
 
 // A Store holds values by key, for a limited time. It never fails and never takes long: one that is backed by

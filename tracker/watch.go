@@ -26,6 +26,7 @@ type watch struct {
 	readable bool    // a listing has succeeded with the agent's credential
 	listed   bool    // a whole one has, so ids decide from now on
 	floor    int64   // a comment dated before this, by the upstream's clock, is old
+	wholeTo  int64   // no comment dated before this is unseen, so a marker's floor may rise to it
 	seen     []stamp // sorted by id; includes what is pending
 	pending  []news
 	position string // where a long listing can start
@@ -102,21 +103,20 @@ func (w *watch) forget(gone func(stamp) bool) {
 // shrinkToMarker keeps enough that old news isn't announced again, and lets news that is still owed be found
 // again.
 func (w *watch) shrinkToMarker() {
-	ceiling := int64(1<<63 - 1)
 	w.pending = slices.DeleteFunc(w.pending, func(n news) bool {
-		if n.claim != 0 {
+		if n.claim != 0 || n.at != 0 && n.at < w.floor { // no listing would find it again
 			return false
 		}
 		w.forget(func(s stamp) bool { return s.id == n.id })
 		if n.at != 0 {
-			ceiling = min(ceiling, n.at)
+			w.wholeTo = min(w.wholeTo, n.at)
 		}
 		return true
 	})
 	if w.listed {
-		w.raiseFloor(markerSeen, ceiling)
+		w.raiseFloor(markerSeen, w.wholeTo)
 	}
-	*w = watch{names: w.names, readable: w.readable, listed: w.listed, floor: w.floor, seen: w.seen, pending: w.pending}
+	*w = watch{names: w.names, readable: w.readable, listed: w.listed, floor: w.floor, wholeTo: w.wholeTo, seen: w.seen, pending: w.pending}
 }
 
 // merge takes in what the agent knew of this page under another name.
@@ -137,7 +137,7 @@ func (w *watch) merge(other *watch) {
 		w.title, w.titled = other.title, other.titled
 	}
 	w.readable, w.listed = w.readable || other.readable, w.listed || other.listed
-	w.floor, w.usedAt = max(w.floor, other.floor), max(w.usedAt, other.usedAt)
+	w.floor, w.wholeTo, w.usedAt = max(w.floor, other.floor), max(w.wholeTo, other.wholeTo), max(w.usedAt, other.usedAt)
 	w.probedAt, w.freshAt = max(w.probedAt, other.probedAt), max(w.freshAt, other.freshAt)
 	w.failures = min(w.failures, other.failures)
 }
