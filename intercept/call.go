@@ -39,19 +39,19 @@ const (
 // Context is done once the request that carried the call is over.
 func (c *Call) Context() context.Context { return c.ctx }
 
-// Keep, called in Open, keeps the call from the upstream. The handler owes it an Answer.
+// Keep keeps the call from the upstream. The handler owes it an Answer. Use it only in Open.
 func (c *Call) Keep() { c.kept = true }
 
-// Refuse, called in Open, gives the agent a refusal that the upstream gave to a request made in its name.
+// Refuse gives the agent a refusal that the upstream gave to a request made in its name. Use it only in Open.
 func (c *Call) Refuse(refusal *Response) { c.kept, c.refusal = true, refusal }
 
-// Linger, called in Open, has the reply awaited for this long after the agent has given up on it.
+// Linger has the reply awaited for this long after the agent has given up on it. Use it only in Open.
 func (c *Call) Linger(limit time.Duration) { c.linger = limit }
 
-// ReadIf, called in Open, has the observer shown a reply that contains marker, whether it wants it or not.
+// ReadIf has the observer shown a reply that contains marker, wanted or not. Use it only in Open.
 func (c *Call) ReadIf(marker []byte) { c.marker = marker }
 
-// AfterForward, called in Open, has do called once the request is on its way. It must not block.
+// AfterForward has do, which must not block, called once the request is on its way. Use it only in Open.
 func (c *Call) AfterForward(do func()) { c.onSent = sync.OnceFunc(do) }
 
 func announceForward(calls []*Call) {

@@ -38,7 +38,8 @@ func TestAStatelessRequestHasItsOwnHeadersAndMeta(t *testing.T) {
 	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
 	withProxy(t, nil, func(t *testing.T, r *rig) {
 		link := r.link(headerVersion, firstStateless, "Mcp-Method", "x", "Mcp-Name", "edit", "Mcp-Param-Old", "1")
-		for params, want := range map[string]string{"": "{" + meta + "}", " { }": "{" + meta + " }", `{"a":1}`: "{" + meta + `,"a":1}`} {
+		for _, test := range [][2]string{{"", "{" + meta + "}"}, {" { }", "{" + meta + " }"}, {`{"a":1}`, "{" + meta + `,"a":1}`}} {
+			params, want := test[0], test[1]
 			ask(link, Request{"tools/call", []byte(params), "list", map[string]string{"Page": "é", "Site": "a b"}})
 			v := r.next()
 			same(t, "the body", v.body, `{"jsonrpc":"2.0","id":`+v.id()+`,"method":"tools/call","params":`+want+"}")

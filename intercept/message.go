@@ -129,7 +129,7 @@ func parse(data []byte, fromAgent bool) (messages []Message, batch bool, err err
 }
 
 func (m *Message) scan(s *scanner) int {
-	end := failed
+	var end int
 	if s.at(m.offset) == '{' {
 		var seen uint
 		end = s.object(m.offset, s.baseDepth+1, func(key []byte, start int) int {

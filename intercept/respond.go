@@ -262,7 +262,7 @@ func (x *exchange) answerAlone(response *http.Response) (write func()) {
 	if answers := x.takeAnswers(&d); len(answers) > 0 {
 		d.frame = join(answers, x.batch)
 	}
-	response.Header = cannedResponse(http.StatusOK, typeJSON, d.frame).Header
+	response.Header = http.Header{"Content-Type": {typeJSON}, "Content-Length": {strconv.Itoa(len(d.frame))}}
 	return func() {
 		x.out.write(d.frame)
 		x.out.flush()

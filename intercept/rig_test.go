@@ -368,7 +368,7 @@ func (r *rig) send(method, path, body string, header ...string) *trip {
 	c := &trip{hangUp: func() { _ = conn.Close(); synctest.Wait() }}
 	go func() { _ = request.Write(conn) }()
 	go func() {
-		if c.response, c.err = http.ReadResponse(bufio.NewReader(conn), request); c.err == nil { //nolint:bodyclose // with conn
+		if c.response, c.err = http.ReadResponse(bufio.NewReader(conn), request); c.err == nil {
 			_, c.err = io.Copy(&c.tape, c.response.Body)
 		}
 		c.over = true
