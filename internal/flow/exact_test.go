@@ -3,6 +3,7 @@ package flow_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -232,12 +233,7 @@ func TestClientThatHangsUpBeforeTheResultIsWritten(t *testing.T) {
 					agent := r.Raw(rig.Caller{Revision: revision})
 					brew(r, agent)
 					delay(r, slow, 80*time.Millisecond)
-					ctx, hangUp := context.WithTimeout(t.Context(), 40*time.Millisecond)
-					defer hangUp()
-					request := agent.Request(http.MethodPost, agent.Message("7", "getOutline", rig.OnPage(r.Page.Slug)))
-					if response, err := r.Client.Do(request.WithContext(ctx)); err == nil {
-						defer response.Body.Close()
-					}
+					hangUpAfter(r, agent, 40*time.Millisecond, "getOutline", rig.OnPage(r.Page.Slug))
 					time.Sleep(time.Second)
 					wantOnce(t, r, agent, r.Line(1, r.Page.Slug, ""))
 				})
@@ -277,4 +273,48 @@ func TestEvictedPageDoesNotBringBackOldNews(t *testing.T) {
 		r.Comment(r.Page)
 		wantOnce(t, r, agent, r.News(1, r.Page))
 	})
+}
+
+func TestReplyStillInFlightIsNotNewsToAnotherAgent(t *testing.T) {
+	for name, hangsUpAfter := range map[string]time.Duration{"writer waits": time.Minute, "writer hangs up": 200 * time.Millisecond} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+				delay(r, "createComment", 600*time.Millisecond)
+				writer, watcher := r.Raw(rig.Caller{}), r.Agent(rig.Caller{})
+				line := brew(r, watcher)
+				var reply sync.WaitGroup
+				reply.Go(func() {
+					hangUpAfter(r, writer, hangsUpAfter, "createComment", rig.OnPage(r.Page.Slug, `"content":"On it."`))
+				})
+				time.Sleep(100 * time.Millisecond)
+				watcher.Read(r.Page.Slug).WantNone()
+				reply.Wait()
+				time.Sleep(time.Second)
+				equal(t, "comments", len(r.Wiki.Comments(r.Page)), 2)
+				wantOnce(t, r, watcher, line)
+			})
+		})
+	}
+}
+
+func TestListingThatTheClientNeverGotMarksNothingAsRead(t *testing.T) {
+	rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+		agent := r.Raw(rig.Caller{})
+		line := brew(r, agent)
+		delay(r, "listComments", 80*time.Millisecond)
+		hangUpAfter(r, agent, 40*time.Millisecond, "listComments", rig.OnPage(r.Page.Slug))
+		r.Debounce()
+		wantOnce(t, r, agent, line)
+	})
+}
+
+// hangUpAfter makes a call, and closes its connection if it takes longer than patience.
+func hangUpAfter(r *rig.Rig, agent *rig.Raw, patience time.Duration, tool, arguments string) {
+	request := agent.Request(http.MethodPost, agent.Message("7", tool, arguments))
+	ctx, hangUp := context.WithTimeout(request.Context(), patience)
+	defer hangUp()
+	if response, err := r.Client.Do(request.WithContext(ctx)); err == nil {
+		defer response.Body.Close()
+		_, _ = io.Copy(io.Discard, response.Body) // hanging up cuts it short
+	}
 }

@@ -3,6 +3,7 @@ package flow_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -158,4 +159,50 @@ func logged(r *rig.Rig, parts ...string) (count int) {
 		}
 	}
 	return count
+}
+
+var anyObject = json.RawMessage(`{"type":"object"}`)
+
+// addTool gives the wiki one more tool, which takes any arguments unless it has a schema.
+func addTool(r *rig.Rig, tool *mcp.Tool, handler mcp.ToolHandler) {
+	if tool.InputSchema == nil {
+		tool.InputSchema = anyObject
+	}
+	r.Wiki.Server().AddTool(tool, handler)
+}
+
+func textResult(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}
+
+// addFixedTool gives the wiki a tool that always returns this text.
+func addFixedTool(r *rig.Rig, name, text string) {
+	addTool(r, &mcp.Tool{Name: name}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return textResult(text), nil
+	})
+}
+
+// observe shows a function each request on its way to the wiki.
+func observe(see func(*http.Request)) middleware {
+	return divert(func(r *http.Request) bool {
+		see(r)
+		return false
+	}, nil)
+}
+
+// listTools returns the JSON of the tools that a go-sdk client is served, by name.
+func listTools(t *testing.T, agent *rig.Agent) map[string]gjson.Result {
+	t.Helper()
+	tools := map[string]gjson.Result{}
+	for tool, err := range agent.Session.Tools(t.Context(), nil) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		encoded, err := json.Marshal(tool)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tools[tool.Name] = gjson.ParseBytes(encoded)
+	}
+	return tools
 }
