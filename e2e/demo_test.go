@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+func TestDemoTellsTheStoryFromAnyFolder(t *testing.T) {
+	stdout, stderr := run(t, 0, "demo")
+	const line = "[signal] new comments: 1 on page"
+	wantText(t, stdout, "editPageText", "person:", "editPageText", line, `("Launch plan")`, "→ listComments", "Friday is a holiday", "getPage")
+	firstChapter := strings.Split(stdout, "\n== ")[1]
+	if count := strings.Count(firstChapter, line); count != 1 {
+		t.Errorf("the line appears %d times", count)
+	}
+	if stderr != "" {
+		t.Errorf("the demo warns:\n%s", stderr)
+	}
+}
+
+func TestDemoServesAnAgentAndAPageToCommentOn(t *testing.T) {
+	p := start(t, command(t, "demo", "--serve"))
+	endpoint, site := p.await(&p.stdout, `MCP endpoint: +(\S+)\n`), p.await(&p.stdout, `Wiki page: +(\S+)\n`)
+	wantText(t, p.stdout.String(), "Claude Code", "claude mcp add --transport http wiki "+endpoint, "Codex", "codex mcp add wiki --url "+endpoint, "VS Code")
+	if settings := p.await(&p.stdout, `(\{"servers".*)\n`); !gjson.Valid(settings) || gjson.Get(settings, "servers.wiki.url").Str != endpoint {
+		t.Errorf("VS Code's settings are wrong: %s", settings)
+	}
+
+	var agents []*sdkAgent
+	for _, revision := range eitherKindOfClient {
+		agents = append(agents, connectSDK(t, endpoint, revision))
+	}
+	page := gjson.Get(agents[0].call("listPages", `{}`)[0], "0.slugId").Str
+	agents[1].call("editPageText", `{"pageId":"`+page+`","find":"Friday","replace":"Thursday"}`)
+
+	html := func(response *http.Response, err error) string {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		if err != nil || response.StatusCode != http.StatusOK {
+			t.Fatalf("%s: %v", response.Status, err)
+		}
+		return string(text)
+	}
+	wantText(t, html(http.Get(site)), "We launch on Thursday.", `action="/pages/`+page+`"`)
+	wantText(t, html(http.PostForm(site+"pages/"+page, url.Values{"text": {"Why <b>Thursday</b>?"}})), "Why &lt;b&gt;Thursday")
+	for _, agent := range agents {
+		agent.hearsOnce(page)
+	}
+	if code := p.terminate(); code != 0 {
+		t.Errorf("exit code %d after SIGTERM", code)
+	}
+}
