@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -35,7 +36,7 @@ type Options struct {
 
 	// Dial, if set, opens connections to the upstream. It is fixed at the start.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Warn is told of an upstream that can't be reached or breaks off. It may be nil.
+	// Warn is told of a refused Host or Origin, and of an upstream that can't be reached or breaks off. It may be nil.
 	Warn func(what string, cause error)
 }
 
@@ -122,6 +123,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	}
 	if refused := x.options.guard(r); refused != nil {
+		x.options.warn("a request was refused", errors.New(refused.text))
 		refused.write(w)
 		return
 	}

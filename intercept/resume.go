@@ -9,12 +9,15 @@ import (
 const (
 	parkingLimit = 10 * time.Minute
 	maxParked    = 4096
+	// A parked call holds its request, which no longer counts against the buffer budget.
+	maxParkedBytes = 16 << 20
 )
 
 // parking holds calls whose stream ended before their reply, which may come on a later GET that resumes it.
 type parking struct {
 	mu     sync.Mutex
 	spots  []*spot // oldest first
+	bytes  int
 	closed bool
 }
 
@@ -22,23 +25,28 @@ type spot struct {
 	session     string
 	lastEventID string
 	call        *Call
+	size        int
 	expiry      *time.Timer
 }
 
 func (p *parking) park(session, lastEventID string, call *Call) {
+	size := cap(call.Raw) + call.offset // of the whole body that it is a part of
+	if size > maxParkedBytes {
+		call.finish(Outcome{})
+		return
+	}
 	call.moveTo(nil)
 	if call.observer != nil {
 		call.observer.Moved(nil)
 	}
-	parked := &spot{session: session, lastEventID: lastEventID, call: call}
+	parked := &spot{session: session, lastEventID: lastEventID, call: call, size: size}
 	p.mu.Lock()
 	parked.expiry = time.AfterFunc(parkingLimit, func() { p.end(func(s *spot) bool { return s == parked }) })
 	p.spots = append(p.spots, parked)
-	oldest, full, closed := p.spots[0], len(p.spots) > maxParked, p.closed
+	p.bytes += size
+	oldest, full := p.spots[0], len(p.spots) > maxParked
 	p.mu.Unlock()
-	if full || closed {
-		p.end(func(s *spot) bool { return s == oldest || closed })
-	}
+	p.end(func(s *spot) bool { return full && s == oldest || p.bytes > maxParkedBytes || p.closed })
 }
 
 func (p *parking) take(match func(*spot) bool) (calls []*Call) {
@@ -49,6 +57,7 @@ func (p *parking) take(match func(*spot) bool) (calls []*Call) {
 			return false
 		}
 		s.expiry.Stop()
+		p.bytes -= s.size
 		calls = append(calls, s.call)
 		return true
 	})

@@ -94,12 +94,13 @@ func (c *checkCommand) Run() error {
 }
 
 type demoCommand struct {
-	Serve bool `help:"Keep the wiki and the proxy running, to try with your own agent."`
+	Serve bool   `help:"Keep the wiki and the proxy running, to try with your own agent."`
+	Port  uint16 `help:"With --serve, the proxy's port, so that a client's settings last (default: a free one)."`
 }
 
 func (c *demoCommand) Run(ctx context.Context) error {
 	if c.Serve {
-		return demo.Serve(untilSignal(ctx), os.Stdout)
+		return demo.Serve(untilSignal(ctx), os.Stdout, c.Port)
 	}
 	return demo.Run(untilSignal(ctx), os.Stdout)
 }

@@ -18,7 +18,7 @@ const (
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the proxy. This is the default command."`
-	Check   checkCommand   `cmd:"" help:"Validate the settings and exit."`
+	Check   checkCommand   `cmd:"" help:"Validate the settings, without contacting the upstream."`
 	Demo    demoCommand    `cmd:"" help:"Play the whole story on a built-in wiki."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -52,7 +52,8 @@ func main() {
 
 func run(arguments []string) error {
 	parser, err := kong.New(&commands{}, kong.Name("signal-proxy"),
-		kong.Description("Tell an AI agent when people comment on the pages that it is working on."),
+		kong.Description("Tell an AI agent when people comment on the pages that it is working on.\n\n"+
+			"    signal-proxy --upstream http://127.0.0.1:3000/mcp\n    signal-proxy --config policies.toml"),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 	if err != nil {
 		return err
@@ -65,7 +66,17 @@ func run(arguments []string) error {
 	}
 	chosen, err := parser.Parse(arguments)
 	if err != nil {
-		return &exitError{exitUsage, fmt.Errorf("%w\nsee signal-proxy --help", err)}
+		return &exitError{exitUsage, fmt.Errorf("%w\n%s", err, usageHint(err.Error()))}
 	}
 	return chosen.Run()
+}
+
+func usageHint(complaint string) string {
+	switch stray := strings.HasPrefix(complaint, "unexpected argument"); {
+	case stray && strings.Contains(complaint, "://"):
+		return "a URL goes after --upstream"
+	case stray && strings.Contains(complaint, ".toml"):
+		return "a file goes after --config"
+	}
+	return "see signal-proxy --help"
 }

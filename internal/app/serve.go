@@ -64,6 +64,7 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 		return err
 	case <-ctx.Done():
 	}
+	a.log.Info("shutting down once open calls finish; a second signal ends it at once", "grace", a.current().ShutdownGrace)
 	proxy.Drain()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.current().ShutdownGrace)
 	defer cancel()
@@ -77,10 +78,13 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 // newServer has no limit on reading or writing as a whole: a call may take minutes. Bodies and writes have
 // their own.
 func (a *App) newServer(handler http.Handler) *http.Server {
-	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeader,
+	unused := &unusedConns{conns: map[net.Conn]struct{}{}}
+	server := &http.Server{
+		ConnState: unused.note, Handler: handler, ReadHeaderTimeout: headerLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeader,
 		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn), DisableGeneralOptionsHandler: true,
 	}
+	server.RegisterOnShutdown(unused.close)
+	return server
 }
 
 func clientURL(listener net.Addr, upstream url.URL) string {

@@ -30,8 +30,9 @@ const instructions = `The built-in wiki is running behind signal-proxy. It keeps
 `
 
 // Serve runs the wiki behind the proxy, with a web page to comment on, until ctx ends.
-func Serve(ctx context.Context, stdout io.Writer) error {
-	return withStage(ctx, "", func(ctx context.Context, s *stage) error {
+// The proxy takes a free port if port is 0.
+func Serve(ctx context.Context, stdout io.Writer, port uint16) error {
+	return withStage(ctx, port, "", func(ctx context.Context, s *stage) error {
 		siteURL, err := s.serve(ctx, newSite(s.wiki))
 		if err != nil {
 			return err

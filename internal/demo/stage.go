@@ -39,14 +39,14 @@ type stage struct {
 
 // withStage runs play on a new stage, whose proxy has these TOML tables besides the demo's own timings.
 // It returns once the servers have stopped.
-func withStage(ctx context.Context, settings string, play func(context.Context, *stage) error) error {
+func withStage(ctx context.Context, port uint16, settings string, play func(context.Context, *stage) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &stage{wiki: wiki.New(wiki.Gitmost)}
 	s.page = s.wiki.AddPage("Launch plan", "We launch on Friday.\n\nThe announcement is not written yet.")
 	s.servers, ctx = errgroup.WithContext(ctx)
 
-	err := s.start(ctx, settings)
+	err := s.start(ctx, port, settings)
 	if err == nil {
 		err = play(ctx, s)
 	}
@@ -54,7 +54,7 @@ func withStage(ctx context.Context, settings string, play func(context.Context, 
 	return errors.Join(err, s.servers.Wait())
 }
 
-func (s *stage) start(ctx context.Context, settings string) error {
+func (s *stage) start(ctx context.Context, port uint16, settings string) error {
 	upstream, err := s.serve(ctx, s.wiki.Handler(mcp.StreamableHTTPOptions{SessionTimeout: time.Hour}))
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (s *stage) start(ctx context.Context, settings string) error {
 	if err != nil {
 		return err
 	}
-	listener, url, err := listen()
+	listener, url, err := listen(port)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *stage) start(ctx context.Context, settings string) error {
 
 // serve runs handler until ctx ends, and returns its URL.
 func (s *stage) serve(ctx context.Context, handler http.Handler) (string, error) {
-	listener, url, err := listen()
+	listener, url, err := listen(0)
 	if err != nil {
 		return "", err
 	}
@@ -95,8 +95,8 @@ func (s *stage) serve(ctx context.Context, handler http.Handler) (string, error)
 	return url, nil
 }
 
-func listen() (_ net.Listener, url string, _ error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func listen(port uint16) (_ net.Listener, url string, _ error) {
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
 		return nil, "", fmt.Errorf("opening a loopback port: %w", err)
 	}

@@ -40,7 +40,7 @@ func tell(ctx context.Context, stdout io.Writer, chapters []chapter) error {
 func (c chapter) run(ctx context.Context, stdout io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, chapterLimit)
 	defer cancel()
-	return withStage(ctx, c.settings, func(ctx context.Context, stage *stage) error {
+	return withStage(ctx, 0, c.settings, func(ctx context.Context, stage *stage) error {
 		s := &scene{stage: stage, ctx: ctx, out: stdout}
 		defer s.disconnect()
 		c.play(s)

@@ -45,9 +45,8 @@ func (c *call) announce(r result, patience *patience) []intercept.Edit {
 	if !r.content.IsArray() {
 		return nil
 	}
-	var lines []tracker.Line
-	c.claim, lines = c.f.tracker.Claim(c.agent, c.settings.Signal.MaxLines)
-	texts := c.word(lines)
+	c.claim, c.lines = c.f.tracker.Claim(c.agent, c.settings.Signal.MaxLines)
+	texts := c.word(c.lines)
 	if len(texts) == 0 {
 		c.settlement = tracker.Shown // such pages are of a preset that has been replaced
 		return nil
@@ -82,4 +81,10 @@ func (c *call) splice(r result, text string, patience *patience) []intercept.Edi
 	}
 	c.settlement = settlement
 	return edits
+}
+
+func (c *call) logLines() {
+	for _, line := range c.lines {
+		c.f.log.Debug("a result carried a line", "agent", c.agent, "page", line.Label, "comments", line.Count, "written", c.settlement != tracker.Lost)
+	}
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -28,6 +27,7 @@ type call struct {
 
 	round      *round
 	claim      tracker.ClaimID
+	lines      []tracker.Line
 	settlement tracker.Settlement
 	cancelled  atomic.Bool
 
@@ -107,7 +107,7 @@ func (c *call) Reply(reply *intercept.Message) []intercept.Edit {
 	if !c.forTool {
 		return nil
 	}
-	if c.settings.preset == nil && !c.awaitPreset(reply, patience) {
+	if !c.awaitPreset(patience) {
 		return nil
 	}
 	result, final := c.finalResult(reply)
@@ -121,7 +121,7 @@ func (c *call) Reply(reply *intercept.Message) []intercept.Edit {
 	}
 	// A create carries no line, but a comment that had to wait for it is then ready for the next result.
 	patience.await(c.round.finishing())
-	if c.match.Role == preset.Creating || c.cancelled.Load() {
+	if c.match.Role == preset.Creating || c.cancelled.Load() || c.settings.guessed {
 		return edits
 	}
 	return append(edits, c.announce(result, patience)...)
@@ -154,16 +154,22 @@ func (c *call) Done(outcome intercept.Outcome) {
 			c.settlement = tracker.Lost
 		}
 		c.f.tracker.Settle(c.agent, c.claim, c.settlement)
+		c.logLines()
 	}
 	switch {
 	case outcome.Result && !c.known: // the result was too large to read
 		c.known, _ = c.f.tracker.Begin(c.agent, c.asVisit(true))
 	case outcome.Status == http.StatusUnauthorized && c.known:
 		c.f.tracker.Distrust(c.agent, c.credential)
+	case outcome.Status == http.StatusNotFound && c.request.Method == "initialize":
+		c.f.warnings.Warn("the upstream answered initialize with 404; clients must use the path of its MCP endpoint, which upstream.url should name")
 	}
 }
 
 func (c *call) classify() {
+	if c.settings.undecided() {
+		c.guessPreset()
+	}
 	if c.settings.preset != nil {
 		c.site = c.settings.site(c.link.Header())
 		c.match = c.settings.preset.Match(c.tool, c.request.Field("arguments"))
@@ -208,30 +214,4 @@ func (c *call) admit() {
 	if due := c.visit(true); c.forTool && c.planRound(due) {
 		c.round.start()
 	}
-}
-
-// awaitPreset fetches the tool list, if the agent's own hasn't passed, and reports whether a preset is now chosen.
-// If that takes too long, what the result teaches is taken in later.
-func (c *call) awaitPreset(reply *intercept.Message, patience *patience) bool {
-	fetched := c.f.refreshTools(c.link)
-	if c.settings.undecided() && !patience.await(fetched) {
-		late := &call{identity: c.identity, f: c.f, request: c.request, link: c.link, began: c.began, toolCall: toolCall{tool: c.tool}}
-		result, skew := bytes.Clone(reply.Body()), c.link.Skew()
-		c.f.spawn(func() {
-			<-fetched
-			if late.settings = c.f.settings.Load(); late.settings.preset != nil {
-				late.classify()
-				late.visit(true)
-				late.learn(result, skew)
-				c.f.tracker.Settle(late.agent, late.claim, tracker.Shown)
-			}
-		})
-		return false
-	}
-	if c.settings = c.f.settings.Load(); c.settings.preset == nil {
-		return false
-	}
-	c.classify()
-	c.admit()
-	return true
 }

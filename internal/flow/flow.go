@@ -99,9 +99,10 @@ func (f *Flow) Warn(what string, cause error) {
 // Sent implements [intercept.Handler].
 func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
 	if message.Method == "notifications/cancelled" {
-		scope, id := f.settings.Load().identify(link, nil).scope, intercept.IDKey(message.Field("requestId"))
+		who, id := f.settings.Load().identify(link, message.Field("_meta")), intercept.IDKey(message.Field("requestId"))
 		for _, c := range f.openCalls() {
-			if c.scope == scope && intercept.IDKey(c.request.ID) == id {
+			// Without a session, agents on one credential may well be using the same ids.
+			if c.scope == who.scope && (link.Session() != "" || c.agent == who.agent) && intercept.IDKey(c.request.ID) == id {
 				c.cancelled.Store(true)
 			}
 		}

@@ -49,6 +49,9 @@ func namedAgent(name, credential string) string { return digest("header", name, 
 
 func (s *settings) identify(link *intercept.Link, meta []byte) identity {
 	who := identity{credential: headerDigest(link.Header(), s.credentialHeaders)}
+	if query := link.Query(); query != "" {
+		who.credential = digest(who.credential, query)
+	}
 	name := link.Header().Get(s.Tracker.AgentHeader)
 	if session := link.Session(); session != "" {
 		who.scope = sessionAgent(session)

@@ -44,7 +44,7 @@ func (r *reader) intake(a *arrival) (needsTitle bool) {
 		r.f.tracker.Link(listing.Names)
 	}
 	if a.claim == 0 && len(a.comments) > 0 && slices.Contains(r.f.tracker.News(r.agent, listing), true) {
-		isOwn := r.f.tracker.Own(append([]string{a.page.Kind.Place(r.site)}, listing.Names...))
+		isOwn := r.f.tracker.Own(slices.Concat(slices.Compact([]string{a.page.Kind.Place(""), a.page.Kind.Place(r.site)}), listing.Names))
 		for i := range listing.Comments {
 			listing.Comments[i].Silent = isOwn(listing.Comments[i].ID)
 		}

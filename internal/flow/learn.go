@@ -21,10 +21,14 @@ func (c *call) beginCreate() {
 	c.request.Linger(c.settings.Probe.Timeout) // the id is needed even if the agent hangs up
 }
 
-// createPlace is the page's main key, or the whole site if that isn't known or the caller may yet be refused.
+// createPlace is the page's main key, or the whole site if that isn't known. A caller who may yet be refused
+// gets no key of its own choosing.
 func (c *call) createPlace() string {
 	subject := c.match.Subject
-	if c.match.Named && c.known {
+	if !c.known {
+		return subject.Kind.Place("")
+	}
+	if c.match.Named {
 		if !subject.IsAlias() {
 			return subject.Key(c.site)
 		}

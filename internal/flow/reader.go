@@ -34,12 +34,7 @@ func (r *reader) timeout() (context.Context, context.CancelFunc) {
 
 // probeDue probes a page that the tracker has reserved, and reports whether anything was sent.
 func (r *reader) probeDue(target tracker.Target) (sent bool) {
-	page, ok := r.settings.preset.Deref(target.Ref)
-	if !ok || !page.IsOn(r.site, target.Key) {
-		// It belongs to another site, whose headers this call lacks, or to a preset that has been replaced.
-		r.f.tracker.Failed(r.agent, target.Key)
-		return true
-	}
+	page, _ := r.settings.preset.Deref(target.Ref) // the round has checked it
 	ctx, cancel := r.timeout()
 	defer cancel()
 	session := r.session()
@@ -49,7 +44,7 @@ func (r *reader) probeDue(target tracker.Target) (sent bool) {
 		r.f.tracker.Unreserve(r.agent, target)
 		return false
 	}
-	if r.take(found, err) {
+	if r.take(found, err) && err == nil {
 		r.fetchTitle(page)
 	}
 	return true
@@ -71,6 +66,9 @@ func (r *reader) take(found *arrival, err error) (needsTitle bool) {
 		r.f.tracker.Failed(r.agent, found.page.Key(r.site))
 		r.warn("a probe failed", found.page, found.page.Kind.List.Tool, err)
 	}
+	if err == nil {
+		r.f.log.Debug("probed a page", "agent", r.agent, "page", found.page.Label, "comments", len(found.comments))
+	}
 	return (err == nil || len(found.comments) > 0) && r.intake(found)
 }
 
@@ -81,7 +79,7 @@ func (r *reader) warn(what string, page preset.Page, tool string, err error) {
 
 func (r *reader) fetchTitle(page preset.Page) {
 	title := &page.Kind.Title
-	if !r.settings.Signal.Titles || title.Tool == "" {
+	if !r.settings.Signal.Titles || title.Tool == "" || r.settings.listed && !r.f.catalog.Has(title.Tool) {
 		return
 	}
 	ctx, cancel := r.timeout()

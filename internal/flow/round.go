@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"signalproxy/internal/preset"
@@ -19,12 +20,13 @@ const (
 // sent. The methods that a call uses accept a nil receiver.
 type round struct {
 	reader
-	first []string // the call's own pages
-	skip  []string // a page that the call lists for itself
+	first     []string     // the call's own pages
+	cancelled *atomic.Bool // the agent has cancelled the call, which may never get a reply
 
 	mu      sync.Mutex
-	waiting bool // probes are due, once the call has been forwarded
-	ending  bool // the result is ready, so no more become due
+	skip    []string // a page that the call lists for itself, and those of other sites
+	waiting bool     // probes are due, once the call has been forwarded
+	ending  bool     // the result is ready, so no more become due
 	stopped bool
 	running int
 	idle    chan struct{}
@@ -33,10 +35,10 @@ type round struct {
 
 // planRound readies the call's probes, and reports whether some are due now and wait for start.
 func (c *call) planRound(due time.Time) bool {
-	if c.settings.preset == nil {
+	if c.settings.preset == nil || c.settings.guessed {
 		return false
 	}
-	r := &round{reader: c.reader()}
+	r := &round{reader: c.reader(), cancelled: &c.cancelled}
 	c.round = r
 	for _, page := range c.match.Pages {
 		r.first = append(r.first, page.Key(c.site))
@@ -60,17 +62,13 @@ func (r *round) start() {
 	defer r.mu.Unlock()
 	if r.waiting {
 		r.waiting = false
-		r.dispatchLocked()
+		now := time.Now()
+		r.runLocked(func() { r.dispatch(now) })
 	}
 }
 
-func (r *round) dispatchLocked() {
-	now := time.Now()
-	r.runLocked(func() { r.dispatch(now) })
-}
-
 func (r *round) runLocked(work func()) {
-	if r.stopped {
+	if r.isOver() {
 		return
 	}
 	if r.f.spawn(func() {
@@ -80,6 +78,8 @@ func (r *round) runLocked(work func()) {
 		r.running++
 	}
 }
+
+func (r *round) isOver() bool { return r.stopped || r.cancelled.Load() }
 
 func (r *round) finished() {
 	r.mu.Lock()
@@ -98,8 +98,8 @@ func (r *round) repeatAt(due time.Time) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch wait = max(wait, shortestRepeat); {
-	case r.stopped || r.ending:
+	switch wait = max(min(wait, r.settings.Tracker.Idle/2), shortestRepeat); {
+	case r.isOver() || r.ending:
 	case r.timer != nil:
 		r.timer.Reset(wait)
 	default:
@@ -107,7 +107,11 @@ func (r *round) repeatAt(due time.Time) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if !r.ending {
-				r.dispatchLocked()
+				r.runLocked(func() {
+					// An agent with a call open is not idle.
+					r.f.tracker.Begin(r.agent, tracker.Visit{Credential: r.credential, Name: r.name, At: time.Now()})
+					r.dispatch(time.Now())
+				})
 			}
 		})
 	}
@@ -151,7 +155,7 @@ func (r *round) reserve(lane *lane, dueBy time.Time) (target tracker.Target, aga
 	lane.Lock()
 	defer lane.Unlock()
 	r.mu.Lock()
-	stopped := r.stopped
+	stopped, skip := r.isOver(), slices.Concat(r.skip, lane.pages)
 	r.mu.Unlock()
 	if stopped || len(lane.pages) >= r.settings.Probe.Parallel {
 		return target, time.Now().Add(laneRetry), false
@@ -160,12 +164,22 @@ func (r *round) reserve(lane *lane, dueBy time.Time) (target tracker.Target, aga
 	if wait > 0 {
 		return target, time.Now().Add(wait), false
 	}
-	if target, ok, again = r.f.tracker.NextProbe(r.agent, dueBy, r.first, slices.Concat(r.skip, lane.pages)); !ok {
-		refund()
-		return target, again, false
+	for {
+		if target, ok, again = r.f.tracker.NextProbe(r.agent, dueBy, r.first, skip); !ok {
+			refund()
+			return target, again, false
+		}
+		if page, known := r.settings.preset.Deref(target.Ref); known && page.IsOn(r.site, target.Key) {
+			lane.pages = append(lane.pages, target.Key)
+			return target, again, true
+		}
+		// It belongs to another site, whose headers this call lacks, or to a preset that has been replaced.
+		r.f.tracker.Unreserve(r.agent, target)
+		skip = append(skip, target.Key)
+		r.mu.Lock()
+		r.skip = append(r.skip, target.Key)
+		r.mu.Unlock()
 	}
-	lane.pages = append(lane.pages, target.Key)
-	return target, again, true
 }
 
 // isBusy reports whether there are probes that a result could wait for.

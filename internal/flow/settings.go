@@ -15,8 +15,9 @@ import (
 // settings are what one call runs under, from start to end. They never change; a new value replaces them.
 type settings struct {
 	*config.Config
-	preset *preset.Preset // nil until one is chosen
-	listed bool           // the whole tool list has been seen, so a nil preset means that none fits
+	preset  *preset.Preset // nil until one is chosen
+	guessed bool           // the preset is only one call's guess
+	listed  bool           // the whole tool list has been seen, so a nil preset means that none fits
 	// Those of every candidate, so that choosing one changes nobody's identity.
 	credentialHeaders []string
 }
@@ -63,7 +64,7 @@ func (f *Flow) install(next *settings, explain bool) {
 		f.log.Info("chose a preset from the upstream's tools", "preset", nearest.Name)
 	case !explain || len(missing) == 0:
 	case next.preset == nil:
-		f.log.Warn("no preset fits the upstream's tools, so calls pass through with no signal", "nearest", nearest.Name, "missing_tools", missing)
+		f.log.Warn("no preset fits the upstream's tools, so calls pass through with no signal; name one with --preset, or describe the upstream under [presets]", "nearest", nearest.Name, "missing_tools", missing)
 	default:
 		f.log.Warn("the upstream lacks tools that the preset needs, so there may be no signal", "preset", nearest.Name, "missing_tools", missing)
 	}

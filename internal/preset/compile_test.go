@@ -116,9 +116,9 @@ func TestChooseTakesThePresetThatFitsOrNamesWhatTheNearestLacks(t *testing.T) {
 		nearest, missing := Choose([]*Preset{presets["gitmost"], presets["gitmost-legacy"]}, func(tool string) bool { return slices.Contains(tools, tool) })
 		return append([]string{nearest.Name}, missing...)
 	}
-	equal(t, choose("listComments", "getOutline"), []string{"gitmost"})
-	equal(t, choose("list_comments", "get_outline"), []string{"gitmost-legacy"})
-	equal(t, choose("get_outline"), []string{"gitmost-legacy", "list_comments"})
+	equal(t, choose("listComments", "getPage"), []string{"gitmost"})
+	equal(t, choose("list_comments", "get_page"), []string{"gitmost-legacy"})
+	equal(t, choose("get_page"), []string{"gitmost-legacy", "list_comments"})
 }
 
 func TestOnlyListedToolsAreReadOnly(t *testing.T) {
