@@ -86,7 +86,7 @@ func (s *site) comment(w http.ResponseWriter, r *http.Request, page wiki.Page) {
 		http.NotFound(w, r)
 		return
 	}
-	http.Redirect(w, r, pagePath(page), http.StatusSeeOther)
+	http.Redirect(w, r, pagePath(page), http.StatusSeeOther) //nolint:gosec // the wiki made the slug
 }
 
 func pagePath(page wiki.Page) string { return "/pages/" + page.Slug }

@@ -54,8 +54,15 @@ func withStage(ctx context.Context, port uint16, settings string, play func(cont
 	return errors.Join(err, s.servers.Wait())
 }
 
-func (s *stage) start(ctx context.Context, port uint16, settings string) error {
-	upstream, err := s.serve(ctx, s.wiki.Handler(mcp.StreamableHTTPOptions{SessionTimeout: time.Hour}))
+func (s *stage) start(ctx context.Context, port uint16, settings string) (err error) {
+	// The wiki outlasts the proxy, whose open calls still need it.
+	wikiCtx, stopWiki := context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		if err != nil {
+			stopWiki()
+		}
+	}()
+	upstream, err := s.serve(wikiCtx, s.wiki.Handler(mcp.StreamableHTTPOptions{SessionTimeout: time.Hour}))
 	if err != nil {
 		return err
 	}
@@ -74,7 +81,10 @@ func (s *stage) start(ctx context.Context, port uint16, settings string) error {
 		return err
 	}
 	s.proxyURL = url + "/mcp"
-	s.servers.Go(func() error { return proxy.Serve(ctx, app.Listeners{Proxy: listener}) })
+	s.servers.Go(func() error {
+		defer stopWiki()
+		return proxy.Serve(ctx, app.Listeners{Proxy: listener})
+	})
 	return nil
 }
 
