@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,9 +45,23 @@ func buildAndRun(m *testing.M) error {
 	return nil
 }
 
+// noteSources opens each source folder. go test's cache keys on what tests open, and would otherwise repeat an
+// old verdict about a binary that has changed.
+var noteSources = sync.OnceValue(func() error {
+	return filepath.WalkDir("..", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
+
 // command prepares the binary to run in an empty folder, without the developer's own settings.
 func command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
+	if err := noteSources(); err != nil {
+		t.Fatal(err)
+	}
 	cmd := exec.Command(binary, args...)
 	cmd.Dir = t.TempDir()
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SIGNAL_PROXY_") })
