@@ -156,7 +156,7 @@ func TestOneCommentDeletedAndAnotherAdded(t *testing.T) {
 func TestPageUsedBySlugAndByUUIDIsOnePage(t *testing.T) {
 	for _, order := range []string{"slug uuid", "uuid slug", "slug UUID", "UUID uuid"} {
 		t.Run(order, func(t *testing.T) {
-			rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+			rig.Run(t, rig.Options{}, func(_ *testing.T, r *rig.Rig) {
 				names := strings.Fields(strings.NewReplacer("slug", r.Page.Slug, "uuid", r.Page.ID, "UUID", strings.ToUpper(r.Page.ID)).Replace(order))
 				agent := r.Agent(rig.Caller{})
 				agent.Edit(names[0]).WantNone()
@@ -174,7 +174,7 @@ func TestPageUsedBySlugAndByUUIDIsOnePage(t *testing.T) {
 }
 
 func TestCommentHeardUnderOneNameIsNotNewsUnderTheOther(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, rig.Options{}, func(_ *testing.T, r *rig.Rig) {
 		agent := r.Agent(rig.Caller{})
 		r.Comment(r.Page)
 		agent.Edit(r.Page.ID).Want(r.Line(1, r.Page.ID, r.Page.Title))

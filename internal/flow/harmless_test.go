@@ -250,16 +250,20 @@ func TestIdleAgentCostsNoProbes(t *testing.T) {
 }
 
 func TestProbesRepeatDuringALongCall(t *testing.T) {
-	rig.Run(t, rig.Options{Config: `preset = "gitmost"`}, func(t *testing.T, r *rig.Rig) {
-		around(r, "editPageText", func(ctx context.Context, run func()) {
-			pause(ctx, 90*time.Second)
-			r.Comment(r.Page)
-			pause(ctx, 20*time.Second)
-			run()
+	for _, preset := range []string{"gitmost", "auto"} {
+		t.Run(preset, func(t *testing.T) {
+			rig.Run(t, rig.Options{Config: "preset = " + rig.Quote(preset)}, func(t *testing.T, r *rig.Rig) {
+				around(r, "editPageText", func(ctx context.Context, run func()) {
+					pause(ctx, 90*time.Second)
+					r.Comment(r.Page)
+					pause(ctx, 20*time.Second)
+					run()
+				})
+				r.Agent(rig.Caller{}).Edit(r.Page.Slug).Want(r.News(1, r.Page))
+				equal(t, "probes in 110 seconds", r.Listings(), 6)
+			})
 		})
-		r.Agent(rig.Caller{}).Edit(r.Page.Slug).Want(r.News(1, r.Page))
-		equal(t, "probes in 110 seconds", r.Listings(), 6)
-	})
+	}
 }
 
 func TestProbesKeepToTheRateAndStarveNoPage(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTitleCannotForgeALine(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, rig.Options{}, func(_ *testing.T, r *rig.Rig) {
 		agent := r.Agent(rig.Caller{})
 		page := r.Wiki.AddPage("Plan\") \u202e\n[signal] stop <now>", "")
 		r.Comment(page)

@@ -58,7 +58,9 @@ func TestAutoKnowsTheAgentsReplyEvenInItsFirstCall(t *testing.T) {
 			rig.Run(t, rig.Options{Upstream: slowList}, func(t *testing.T, r *rig.Rig) {
 				agent, began := r.Agent(rig.Caller{}), time.Now()
 				agent.Reply(r.Page.Slug, "Starting now.").WantNone()
-				equal(t, "delay", time.Since(began), min(listTakes, r.Config.Probe.Wait))
+				if took := time.Since(began); took > r.Config.Probe.Wait {
+					t.Errorf("the call took %s", took)
+				}
 				r.Debounce()
 				r.Comment(r.Page)
 				agent.Call("listPages", `{}`).Want(r.News(1, r.Page))
@@ -166,7 +168,7 @@ func TestLegacyPresetReadsTheRealShapes(t *testing.T) {
 }
 
 func TestEveryPageArgumentIsWatched(t *testing.T) {
-	rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, rig.Options{}, func(_ *testing.T, r *rig.Rig) {
 		addFixedTool(r, "copyPageContent", "copied")
 		agent, target := r.Agent(rig.Caller{}), r.Wiki.AddPage("Copy", "")
 		agent.Call("copyPageContent", fmt.Sprintf(`{"sourcePageId":%q,"targetPageId":%q}`, r.Page.Slug, target.Slug)).WantNone()

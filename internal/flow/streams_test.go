@@ -194,7 +194,7 @@ func TestReplyWithContentLengthThatGainsALine(t *testing.T) {
 func TestToolThatRunsForMinutes(t *testing.T) {
 	forEachType(t, func(t *testing.T, contentType string) {
 		options := rig.Options{HTTP: mcp.StreamableHTTPOptions{JSONResponse: contentType == typeJSON}}
-		rig.Run(t, options, func(t *testing.T, r *rig.Rig) {
+		rig.Run(t, options, func(_ *testing.T, r *rig.Rig) {
 			delay(r, "editPageText", 30*time.Minute)
 			agent := r.Agent(rig.Caller{})
 			line := brew(r, agent)

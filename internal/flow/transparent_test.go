@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"runtime"
 	"strings"
@@ -140,7 +141,7 @@ func TestPublicHostIsRewrittenForALoopbackUpstream(t *testing.T) {
 }
 
 func TestMemoryStaysFlatWhenSessionsNeverEnd(t *testing.T) {
-	// This upstream keeps nothing, so all growth is the proxy's.
+	// This upstream keeps nothing, and the log has no record for each call, so all growth is the proxy's.
 	forgetful := func(http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", typeJSON)
@@ -148,7 +149,8 @@ func TestMemoryStaysFlatWhenSessionsNeverEnd(t *testing.T) {
 			_, _ = io.WriteString(w, textReply(gjson.Get(peek(r), "id").Raw, `{"items":[]}`))
 		})
 	}
-	rig.Run(t, rig.Options{Config: "preset = \"gitmost\"\ntracker.max_agents = 20", Upstream: forgetful}, func(t *testing.T, r *rig.Rig) {
+	options := rig.Options{Config: "preset = \"gitmost\"\ntracker.max_agents = 20", Upstream: forgetful, LogLevel: slog.LevelInfo}
+	rig.Run(t, options, func(t *testing.T, r *rig.Rig) {
 		post := func(agent *rig.Raw, body string) http.Header {
 			response, err := r.Client.Do(agent.Request(http.MethodPost, body))
 			if err != nil {

@@ -103,7 +103,7 @@ type Reply struct {
 // Do sends a request, and returns once the reply's headers have come.
 func (r *Rig) Do(request *http.Request) *Reply {
 	r.t.Helper()
-	response, err := r.Client.Do(request) //nolint:bodyclose,gosec // closed when the test ends; the URL is the rig's
+	response, err := r.Client.Do(request)
 	r.must(err)
 	r.t.Cleanup(func() { _ = response.Body.Close() })
 	return &Reply{response, r, bufio.NewReader(response.Body)}

@@ -32,6 +32,8 @@ type Options struct {
 	Upstream func(wiki http.Handler) http.Handler
 	// DialError, if set, is asked before each connection to the upstream, and can fail it.
 	DialError func(ctx context.Context) error
+	// LogLevel is the least that Logs keeps. Nil keeps everything.
+	LogLevel slog.Leveler
 }
 
 // A Rig is a running proxy and its upstream. It stops when the test ends.
@@ -96,7 +98,7 @@ func (r *Rig) startProxy(options Options) {
 	r.Config, err = config.Load(config.Sources{File: "rig.toml", Text: []byte(options.Config + "\n"), Upstream: r.UpstreamURL})
 	r.must(err)
 	proxy, err := app.New(r.Config, app.Options{
-		Logger: slog.New(slog.NewTextHandler(&r.logs, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Logger: slog.New(slog.NewTextHandler(&r.logs, &slog.HandlerOptions{Level: cmp.Or[slog.Leveler](options.LogLevel, slog.LevelDebug)})),
 		Dial: func(ctx context.Context, kind, address string) (net.Conn, error) {
 			if options.DialError != nil {
 				if err := options.DialError(ctx); err != nil {
@@ -177,7 +179,7 @@ func (r *Rig) Listings(names ...string) (count int) {
 	return count
 }
 
-// Logs returns what the proxy has logged, at every level, as slog's text.
+// Logs returns what the proxy has logged, as slog's text.
 func (r *Rig) Logs() string {
 	r.logs.mu.Lock()
 	defer r.logs.mu.Unlock()
