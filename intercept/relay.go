@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"bufio"
 	"bytes"
 	"sync"
 )
@@ -240,4 +241,15 @@ func (r *relay) deliver(d *delivery, out *outlet) {
 		}
 	}
 	d.finish(written)
+}
+
+// mayBeMarked looks ahead in a short stream of known length for what the sole call wants to be shown.
+func (r *relay) mayBeMarked(length int64) bool {
+	if r.sole.marker == nil || length > copyBuffer {
+		return r.sole.marker != nil
+	}
+	ahead := bufio.NewReaderSize(r.frames.source, int(length))
+	r.frames.source = ahead
+	all, err := ahead.Peek(int(length))
+	return err != nil || r.sole.isMarked(all)
 }

@@ -280,7 +280,7 @@ func (x *exchange) relayEvents(response *http.Response) (write func()) {
 	r.onEvent = x.noteEvent
 	if response.ContentLength >= 0 {
 		// All of it is ready, so whether it will grow can be asked now.
-		if r.frozen = r.sole != nil && r.sole.marker == nil && !r.sole.wants() && r.sole.seal(); !r.frozen {
+		if r.frozen = r.sole != nil && !r.mayBeMarked(response.ContentLength) && !r.sole.wants() && r.sole.seal(); !r.frozen {
 			response.Header.Del("Content-Length")
 		}
 	}

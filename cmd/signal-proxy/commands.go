@@ -108,6 +108,6 @@ func (c *demoCommand) Run(ctx context.Context) error {
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	fmt.Println(version.String())
-	return nil
+	_, err := fmt.Println(version.String())
+	return err
 }

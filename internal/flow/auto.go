@@ -1,6 +1,10 @@
 package flow
 
-import "signalproxy/internal/preset"
+import (
+	"sync"
+
+	"signalproxy/internal/preset"
+)
 
 // guessPreset lets a call to a comment tool be understood before the tool list is known, as after a restart: the
 // id of the agent's own comment comes only once. Nothing is probed or announced on a guess.
@@ -17,27 +21,24 @@ func (c *call) guessPreset() {
 
 // awaitPreset fetches the tool list, if the agent's own hasn't passed, and reports whether the call has a preset.
 func (c *call) awaitPreset(patience *patience) bool {
-	if c.settings.preset != nil && !c.settings.guessed {
-		return true
-	}
-	fetched := c.f.refreshTools(c.link)
 	if c.settings.guessed {
+		c.f.refreshTools(c.link)
+	}
+	if c.settings.preset != nil {
 		return true
 	}
-	if c.settings.undecided() && !patience.await(fetched) {
-		late := &call{identity: c.identity, f: c.f, request: c.request, link: c.link, began: c.began, toolCall: toolCall{tool: c.tool}}
-		c.f.spawn(func() {
-			<-fetched
-			if late.adoptPreset() {
-				late.visit(true)
-			}
-		})
+	if !c.settings.undecided() {
+		c.f.refreshTools(c.link)
 		return false
 	}
-	if !c.adoptPreset() {
+	if c.understudy == nil {
+		c.understudy = c.newUnderstudy()
+	}
+	c.understudy.start()
+	if !patience.await(c.understudy.ready) || !c.adoptPreset() {
 		return false
 	}
-	c.admit()
+	c.round = c.understudy.call.round
 	return true
 }
 
@@ -50,4 +51,26 @@ func (c *call) adoptPreset() bool {
 	c.settings = current
 	c.classify()
 	return true
+}
+
+// An understudy watches and probes a call's pages in the background, as soon as there is a preset to find them by.
+type understudy struct {
+	call  *call
+	start func()
+	ready chan struct{}
+}
+
+func (c *call) newUnderstudy() *understudy {
+	late := &call{identity: c.identity, f: c.f, request: c.request, link: c.link, began: c.began, over: c.over, forTool: true, toolCall: toolCall{tool: c.tool}}
+	u := &understudy{call: late, ready: make(chan struct{})}
+	u.start = sync.OnceFunc(func() {
+		fetched := late.f.refreshTools(late.link)
+		late.f.spawn(func() {
+			defer close(u.ready)
+			if <-fetched; late.adoptPreset() {
+				late.admit()
+			}
+		})
+	})
+	return u
 }

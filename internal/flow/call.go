@@ -26,10 +26,12 @@ type call struct {
 	task    *task
 
 	round      *round
+	understudy *understudy
 	claim      tracker.ClaimID
 	lines      []tracker.Line
 	settlement tracker.Settlement
 	cancelled  atomic.Bool
+	over       *atomic.Bool // done or cancelled: no more probes start
 
 	mu   sync.Mutex
 	link *intercept.Link // changes when the call is resumed
@@ -47,7 +49,7 @@ type toolCall struct {
 func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 	defer f.survive()
 	s := f.settings.Load()
-	c := &call{identity: s.identify(request.Link, request.Field("_meta")), f: f, settings: s, request: request, link: request.Link, began: time.Now()}
+	c := &call{identity: s.identify(request.Link, request.Field("_meta")), f: f, settings: s, request: request, link: request.Link, began: time.Now(), over: new(atomic.Bool)}
 	switch request.Method {
 	case "tools/call":
 		c.tool, c.forTool = request.Text("name"), true
@@ -67,6 +69,9 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 	request.Link.Delay(time.Since(c.began))
 	if c.known && c.planRound(due) {
 		request.AfterForward(c.round.start)
+	} else if c.known && c.settings.undecided() {
+		c.understudy = c.newUnderstudy()
+		request.AfterForward(c.understudy.start)
 	}
 	if s.preset != nil && s.preset.DropLine != "" {
 		request.ReadIf([]byte(s.preset.DropLine))
@@ -147,6 +152,7 @@ func (c *call) Done(outcome intercept.Outcome) {
 	if c.forTool {
 		c.f.setOpen(c, false)
 	}
+	c.over.Store(true)
 	c.round.stop()
 	c.endCreate()
 	if c.claim != 0 {

@@ -104,6 +104,7 @@ func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
 			// Without a session, agents on one credential may well be using the same ids.
 			if c.scope == who.scope && (link.Session() != "" || c.agent == who.agent) && intercept.IDKey(c.request.ID) == id {
 				c.cancelled.Store(true)
+				c.over.Store(true) // it may never get a reply
 			}
 		}
 	}

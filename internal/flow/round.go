@@ -20,8 +20,8 @@ const (
 // sent. The methods that a call uses accept a nil receiver.
 type round struct {
 	reader
-	first     []string     // the call's own pages
-	cancelled *atomic.Bool // the agent has cancelled the call, which may never get a reply
+	first []string     // the call's own pages
+	over  *atomic.Bool // the call's
 
 	mu      sync.Mutex
 	skip    []string // a page that the call lists for itself, and those of other sites
@@ -38,7 +38,7 @@ func (c *call) planRound(due time.Time) bool {
 	if c.settings.preset == nil || c.settings.guessed {
 		return false
 	}
-	r := &round{reader: c.reader(), cancelled: &c.cancelled}
+	r := &round{reader: c.reader(), over: c.over}
 	c.round = r
 	for _, page := range c.match.Pages {
 		r.first = append(r.first, page.Key(c.site))
@@ -79,7 +79,7 @@ func (r *round) runLocked(work func()) {
 	}
 }
 
-func (r *round) isOver() bool { return r.stopped || r.cancelled.Load() }
+func (r *round) isOver() bool { return r.stopped || r.over.Load() }
 
 func (r *round) finished() {
 	r.mu.Lock()

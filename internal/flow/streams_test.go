@@ -15,7 +15,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"signalproxy/internal/rig"
-	"signalproxy/internal/wiki"
 )
 
 // withLine returns a body as it should be once the line follows the text block "done".
@@ -176,8 +175,7 @@ func TestReplyWithContentLengthThatGainsALine(t *testing.T) {
 			w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 			send(w, contentType, body)
 		})
-		// Under a preset that drops the upstream's own line, any stream may shrink, so none keeps its length.
-		rig.Run(t, rig.Options{Dialect: wiki.Legacy, Upstream: upstream}, func(t *testing.T, r *rig.Rig) {
+		rig.Run(t, rig.Options{Upstream: upstream}, func(t *testing.T, r *rig.Rig) {
 			agent := r.Raw(rig.Caller{})
 			want := withLine(body, brew(r, agent))
 			reply := agent.Call(scriptedTool, `{}`)
