@@ -1,0 +1,194 @@
+package intercept
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+)
+
+const ownInitialize = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"signal-proxy","version":"1"}}`
+
+// A RefusedError is the upstream's answer when it won't open a session.
+type RefusedError struct {
+	Response *Response
+}
+
+func (e *RefusedError) Error() string {
+	if succeeded(e.Response.Status) {
+		return "the upstream refused a session, with a JSON-RPC error"
+	}
+	return fmt.Sprintf("the upstream refused a session, with HTTP status %d", e.Response.Status)
+}
+
+// Connect opens a session of the proxy's own at Options.Upstream, path and query included, on whichever
+// transport the upstream speaks. The context bounds only the opening; call hangUp to end the session. If the
+// upstream refuses, the error is a [*RefusedError]. The proxy needs no Handler for this.
+func (p *Proxy) Connect(ctx context.Context, header http.Header) (link *Link, hangUp func(), err error) {
+	target := p.options.Load().Upstream
+	wire := &httpWire{proxy: p, url: target, host: target.Host}
+	var first error
+	for _, connect := range []func(context.Context, *Link) (func(), error){wire.connectSession, wire.connectStateless, wire.connectLegacy} {
+		link = &Link{header: http.Header{}, upstream: wire}
+		for name, values := range header {
+			link.header[http.CanonicalHeaderKey(name)] = values
+		}
+		prepareHeaders(link.header)
+		if hangUp, err = connect(ctx, link); err == nil {
+			return link, sync.OnceFunc(hangUp), nil
+		}
+		if !suggestsAnotherTransport(err) {
+			return nil, nil, err
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return nil, nil, first
+}
+
+// suggestsAnotherTransport is false for a refused credential: servers lock an account after a few of those.
+func suggestsAnotherTransport(err error) bool {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		status := refused.Response.Status
+		return succeeded(status) || status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+	}
+	return errors.Is(err, ErrUnreadable)
+}
+
+// demand makes a request that must have a result.
+func (l *Link) demand(ctx context.Context, request Request) (*Response, error) {
+	response, err := l.Request(ctx, request)
+	if err == nil && (response.Reply == nil || !response.Reply.IsResult()) {
+		return nil, &RefusedError{response}
+	}
+	return response, err
+}
+
+func (l *Link) initialize(ctx context.Context) error {
+	response, err := l.demand(ctx, Request{Method: "initialize", Params: []byte(ownInitialize)})
+	if err != nil {
+		return err
+	}
+	if session := response.Header.Get(headerSession); session != "" {
+		l.session = session
+		l.header.Set(headerSession, session)
+	}
+	if l.revision = response.Reply.Text("protocolVersion"); l.revision != "" {
+		l.header.Set(headerVersion, l.revision)
+	}
+	response, err = l.Send(ctx, []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	if err == nil && !succeeded(response.Status) {
+		return &RefusedError{response}
+	}
+	return err
+}
+
+func (w *httpWire) connectSession(ctx context.Context, link *Link) (hangUp func(), err error) {
+	hangUp = func() {
+		if link.session == "" {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellLimit)
+		defer cancel()
+		if raw, _, err := w.do(w.newRequest(ctx, link, http.MethodDelete, nil)); err == nil {
+			_ = raw.Body.Close()
+		}
+	}
+	err = link.initialize(ctx)
+	if refused, ok := errors.AsType[*RefusedError](err); err != nil && (!ok || refused.Response.Status != http.StatusUnauthorized) {
+		hangUp()
+	}
+	return hangUp, err
+}
+
+func (w *httpWire) connectStateless(ctx context.Context, link *Link) (hangUp func(), err error) {
+	link.revision = firstStateless
+	link.header.Set(headerVersion, firstStateless)
+	_, err = link.demand(ctx, Request{Method: "server/discover"})
+	return func() {}, err
+}
+
+func (w *httpWire) connectLegacy(ctx context.Context, link *Link) (hangUp func(), err error) {
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, end)()
+	request := w.newRequest(life, link, http.MethodGet, nil)
+	request.Header.Set("Accept", typeEvents)
+	raw, response, err := w.do(request)
+	if err != nil {
+		end()
+		return nil, orCause(ctx, err)
+	}
+	source := w.proxy.framesOf(raw)
+	release := func() {
+		end()
+		source.close()
+		_ = raw.Body.Close()
+	}
+	if !succeeded(response.Status) {
+		release()
+		return nil, &RefusedError{response}
+	}
+	endpoint, err := w.awaitEndpoint(&source)
+	if err != nil {
+		release()
+		return nil, orCause(ctx, err)
+	}
+	legacy := &legacyWire{&httpWire{w.proxy, endpoint, w.host}, newOwnRequests()}
+	link.session, link.upstream = endpointKey(endpoint), legacy
+	answerer := &Link{header: link.header.Clone(), upstream: legacy} // initialize goes on to change link
+	go func() {
+		defer legacy.own.end()
+		defer release()
+		legacy.listen(life, answerer, &source)
+	}()
+	hangUp = func() {
+		end()
+		<-legacy.own.ended
+	}
+	if err = link.initialize(ctx); err != nil {
+		hangUp()
+	}
+	return hangUp, err
+}
+
+// awaitEndpoint returns where to post. That is on the upstream, whatever host the event names.
+func (w *httpWire) awaitEndpoint(source *frames) (*url.URL, error) {
+	for source.framing == framedAsEvents {
+		frame, whole := source.gather(maxRefusalBody)
+		if !whole {
+			break
+		}
+		event := source.unwrap(frame)
+		isEndpoint := string(event.eventType) == "endpoint"
+		endpoint, err := w.url.Parse(string(event.data))
+		source.next(nil)
+		if isEndpoint && err == nil {
+			endpoint.Scheme, endpoint.Host, endpoint.User = w.url.Scheme, w.url.Host, nil
+			return endpoint, nil
+		}
+	}
+	return nil, ErrUnreadable
+}
+
+// listen reads a stream that no agent shares, until it ends or a message is too large.
+func (w *legacyWire) listen(ctx context.Context, link *Link, source *frames) {
+	for {
+		frame, whole := source.gather(w.proxy.options.Load().ResultBytes)
+		if !whole {
+			return
+		}
+		messages, _, _ := parse(bytes.Clone(source.unwrap(frame).data), false) // an event that isn't JSON has none
+		for i := range messages {
+			if message := &messages[i]; message.isReply() {
+				w.own.resolve(message)
+			} else if message.isRequest() {
+				_, _ = link.Send(ctx, decline(message)) // if this fails, so will the request that led to it
+			}
+		}
+		source.next(nil)
+	}
+}

@@ -1,0 +1,53 @@
+package preset
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ParsePage returns the page of each kind that an id, written as lines show it, could be. If the preset has
+// several kinds, a prefix such as "issue:" picks one.
+func (p *Preset) ParsePage(id string) (pages []Page) {
+	kinds := p.kinds
+	if name, rest, found := strings.Cut(id, ":"); found && len(kinds) > 1 && p.Pages[name] != nil {
+		kinds, id = []*Kind{p.Pages[name]}, rest
+	}
+	for _, kind := range kinds {
+		if page, ok := kind.Page(kind.split(strings.TrimSpace(id))...); ok {
+			pages = append(pages, page)
+		}
+	}
+	return pages
+}
+
+// IDForm returns how lines show this kind's ids, such as "{owner}/{repo}#{id}".
+func (k *Kind) IDForm() string {
+	names := k.partNames()
+	for i, name := range names {
+		names[i] = "{" + name + "}"
+	}
+	return k.format(names)
+}
+
+// split undoes format. It returns nil for an id of another form.
+func (k *Kind) split(id string) []string {
+	form, names := k.IDForm(), k.partNames()
+	literals := placeholder.Split(form, -1)
+	for i, literal := range literals {
+		literals[i] = regexp.QuoteMeta(literal)
+	}
+	part := `([\w.-]+)`
+	if len(names) == 1 {
+		part = `(.+)`
+	}
+	values := regexp.MustCompile("^" + strings.Join(literals, part) + "$").FindStringSubmatch(id)
+	if values == nil {
+		return nil
+	}
+	parts := make([]string, len(names))
+	for i, match := range placeholder.FindAllStringSubmatch(form, -1) {
+		parts[slices.Index(names, match[1])] = values[i+1]
+	}
+	return parts
+}
