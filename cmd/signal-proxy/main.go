@@ -18,6 +18,7 @@ const (
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the proxy. This is the default command."`
+	Stdio   stdioCommand   `cmd:"" help:"Run a stdio server, and stand between it and the client."`
 	Check   checkCommand   `cmd:"" help:"Validate the settings, without contacting the upstream."`
 	Demo    demoCommand    `cmd:"" help:"Play the whole story on a built-in wiki."`
 	Version versionCommand `cmd:"" help:"Print the version."`

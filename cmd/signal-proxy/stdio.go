@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"signalproxy/internal/app"
+	"signalproxy/internal/child"
+	"signalproxy/internal/config"
+)
+
+// exitCannotStart is what a shell gives for a command that it can't find.
+const exitCannotStart = 127
+
+type stdioCommand struct {
+	fileFlag
+	presetFlag
+	Command []string `arg:"" passthrough:"partial" help:"The server's command and its arguments, after --."`
+}
+
+func (c *stdioCommand) Run(ctx context.Context) error {
+	command := c.Command
+	if command[0] == "--" {
+		command = command[1:]
+	}
+	if len(command) == 0 {
+		return &exitError{exitUsage, errors.New("the server's command goes after --")}
+	}
+	cfg, err := load(config.Sources{File: c.Config, Environ: os.Environ(), Preset: c.Preset, NoUpstream: true})
+	if err != nil {
+		return err
+	}
+	proxy, err := newApp(cfg)
+	if err != nil {
+		return err
+	}
+	code, err := proxy.Stdio(ctx, app.Wrapped{
+		Program: command[0], Arguments: command[1:], FromAgent: os.Stdin, ToAgent: os.Stdout, Signals: signalsToPassOn(),
+	})
+	if _, ok := errors.AsType[*child.StartError](err); ok {
+		return &exitError{exitCannotStart, err}
+	}
+	if err != nil || code == 0 {
+		return err
+	}
+	return &exitError{code: code}
+}
+
+func signalsToPassOn() <-chan os.Signal {
+	// A closed standard output must not end the proxy before its server. Ignoring SIGPIPE would be inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	passed := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+	signals := make(chan os.Signal, len(passed))
+	signal.Notify(signals, passed...)
+	return signals
+}

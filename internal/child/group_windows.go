@@ -1,0 +1,61 @@
+package child
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// killedCode is the exit code of a process that had to be ended.
+const killedCode = 1
+
+// A group is a job object. Its handle stays open until this process ends, which then ends all that is in it.
+type group struct{ job windows.Handle }
+
+func startGroup(cmd *exec.Cmd) (group, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return group{}, err
+	}
+	g := group{job}
+	if err = g.start(cmd); err != nil {
+		_ = windows.CloseHandle(job) // the first error is the one to tell
+	}
+	return g, err
+}
+
+func (g group) start(cmd *exec.Cmd) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	if _, err := windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	var joined error
+	err := cmd.Process.WithHandle(func(process uintptr) {
+		joined = windows.AssignProcessToJobObject(g.job, windows.Handle(process))
+	})
+	if err = errors.Join(err, joined); err != nil {
+		_ = cmd.Process.Kill() // it may have exited
+		_ = cmd.Wait()
+	}
+	return err
+}
+
+// signal has nothing to do: the console gives Ctrl-C to every process on it.
+func (group) signal(os.Signal) {}
+
+// terminate kills, as Windows has no gentler way.
+func (g group) terminate() { g.kill() }
+
+func (g group) kill() { _ = windows.TerminateJobObject(g.job, killedCode) } // it may be empty
+
+func (g group) sweep() { g.kill() }
+
+func exitCode(state *os.ProcessState) int { return state.ExitCode() }
