@@ -1,0 +1,127 @@
+package standin
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+)
+
+// repoSchema has the SDK answer 400 under 2026-07-28 unless Mcp-Param-Owner and Mcp-Param-Repo agree with the body.
+const repoSchema = `{"type":"object","properties":{
+	"owner":{"type":"string","x-mcp-header":"Owner"},"repo":{"type":"string","x-mcp-header":"Repo"}}}`
+
+type githubUser struct {
+	Login string      `json:"login"`
+	ID    json.Number `json:"id"`
+}
+
+type githubComment struct {
+	ID          json.Number `json:"id"`
+	Body        string      `json:"body"`
+	User        githubUser  `json:"user"`
+	Association string      `json:"author_association"`
+	Created     string      `json:"created_at"`
+}
+
+type githubLink struct {
+	ID  string `json:"id"`
+	URL string `json:"url"`
+}
+
+// GitHub returns a stateless server whose pages are named as "owner/repo#12", in lower case. A bot's login gains
+// "[bot]". Its tools are issue_read, pull_request_read, add_issue_comment, issue_write, create_pull_request and get_me.
+func GitHub() *Server {
+	s := newServer("github-mcp-server")
+	s.stateless = true
+	// Too large for a float64, so that a reader that rounds ids is found out.
+	s.newID = func(serial int) string { return strconv.FormatInt(1<<53+int64(serial), 10) }
+	s.tooMany = func() (*mcp.CallToolResult, error) {
+		return nil, errors.New("failed to get issue comments: 403 API rate limit exceeded")
+	}
+	for name, handle := range map[string]handler{
+		"issue_read":          s.githubReader("issue_number"),
+		"pull_request_read":   s.githubReader("pullNumber"),
+		"add_issue_comment":   s.githubAddComment,
+		"issue_write":         s.githubWriteIssue,
+		"create_pull_request": func(arguments gjson.Result) (*mcp.CallToolResult, error) { return s.githubOpen(arguments, "pull") },
+	} {
+		s.add(&mcp.Tool{Name: name, InputSchema: json.RawMessage(repoSchema)}, handle)
+	}
+	s.add(&mcp.Tool{Name: "get_me"}, func(gjson.Result) (*mcp.CallToolResult, error) { return jsonResult(asGitHubUser(s.Self)) })
+	return s
+}
+
+func asGitHubUser(account Account) githubUser {
+	user := githubUser{account.Name, json.Number(account.ID)}
+	if account.Bot {
+		user.Login += "[bot]"
+	}
+	return user
+}
+
+func githubPage(arguments gjson.Result, number int) string {
+	return strings.ToLower(fmt.Sprintf("%s/%s#%d", arguments.Get("owner").Str, arguments.Get("repo").Str, number))
+}
+
+func (s *Server) githubLink(page, kind string) githubLink {
+	return githubLink{s.nextID(), "https://github.example/" + strings.Replace(page, "#", "/"+kind+"/", 1)}
+}
+
+func (s *Server) githubReader(numberArgument string) handler {
+	return func(arguments gjson.Result) (*mcp.CallToolResult, error) {
+		page := githubPage(arguments, int(arguments.Get(numberArgument).Float()))
+		if !s.has(page) {
+			return nil, errors.New("404 Not Found")
+		}
+		if arguments.Get("method").Str != "get_comments" {
+			return jsonResult(map[string]string{"title": s.titles[page], "state": "open"})
+		}
+		size := min(cmp.Or(int(arguments.Get("perPage").Int()), 30), 100)
+		start := (int(arguments.Get("page").Int()) - 1) * size
+		return jsonResult(shaped(window(s.comments[page], start, size), func(c Comment) githubComment {
+			return githubComment{json.Number(c.ID), c.Text, asGitHubUser(c.Author), c.Author.Role, c.Created.UTC().Format(time.RFC3339)}
+		}))
+	}
+}
+
+func (s *Server) githubAddComment(arguments gjson.Result) (*mcp.CallToolResult, error) {
+	page := githubPage(arguments, int(arguments.Get("issue_number").Float()))
+	if !s.has(page) {
+		return errorResult("failed to create comment: 404 Not Found")
+	}
+	link := s.githubLink(page, "issues")
+	link.ID = s.post(Comment{Page: page, Author: s.Self, Text: arguments.Get("body").Str}).ID
+	if arguments.Get("reaction").Exists() {
+		return jsonResult(map[string]githubLink{"comment": link, "reaction": s.githubLink(page, "issues")})
+	}
+	return jsonResult(link)
+}
+
+func (s *Server) githubWriteIssue(arguments gjson.Result) (*mcp.CallToolResult, error) {
+	if arguments.Get("method").Str == "create" {
+		return s.githubOpen(arguments, "issues")
+	}
+	page := githubPage(arguments, int(arguments.Get("issue_number").Float()))
+	if !s.has(page) {
+		return errorResult("failed to update issue: 404 Not Found")
+	}
+	return jsonResult(s.githubLink(page, "issues"))
+}
+
+// githubOpen takes the lowest free number, which the result has only at the end of its URL.
+func (s *Server) githubOpen(arguments gjson.Result, kind string) (*mcp.CallToolResult, error) {
+	number := 1
+	for s.has(githubPage(arguments, number)) {
+		number++
+	}
+	page := githubPage(arguments, number)
+	s.titles[page] = arguments.Get("title").Str
+	return jsonResult(s.githubLink(page, kind))
+}
