@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,7 +84,7 @@ func wrap(t *testing.T, environment []string, server ...string) *wrapper {
 	lifeline, held := pipe(t)
 	// start takes the standard output for itself, so a shell puts ours in its place and becomes the proxy.
 	shell := exec.Command("sh", append([]string{"-c", `exec "$@" >&4 4>&-`, "sh"}, cmd.Args...)...)
-	shell.Dir, shell.Env, shell.Stdin, shell.ExtraFiles = cmd.Dir, append(cmd.Env, environment...), stdin, []*os.File{held, stdout}
+	shell.Dir, shell.Env, shell.Stdin, shell.ExtraFiles = cmd.Dir, slices.Concat(cmd.Env, environment), stdin, []*os.File{held, stdout}
 	w := &wrapper{start(t, shell), in, out, bufio.NewReader(lifeline)}
 	for _, theirs := range []*os.File{stdin, stdout, held} {
 		w.must(theirs.Close())

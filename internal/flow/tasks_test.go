@@ -112,7 +112,7 @@ func TestTaskCarriesTheLineOnItsFinalResultOnly(t *testing.T) {
 }
 
 func TestCommentMadeWhileATaskRuns(t *testing.T) {
-	forEachTaskForm(t, func(t *testing.T, r *rig.Rig, agent *tasker) {
+	forEachTaskForm(t, func(_ *testing.T, r *rig.Rig, agent *tasker) {
 		agent.begin("editPageText", rig.OnPage(r.Page.Slug))
 		r.Debounce()
 		r.Comment(r.Page)
