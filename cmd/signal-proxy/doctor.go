@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"signalproxy/internal/doctor"
+)
+
+type doctorCommand struct {
+	upstreamFlags
+	Page   string   `placeholder:"ID" help:"A page to probe, written as lines show it."`
+	Header []string `placeholder:"'K: V'" sep:"none" help:"A header that the agent sends, such as its token. May be repeated."`
+	Server []string `arg:"" name:"command" optional:"" passthrough:"partial" help:"After --, a stdio server to try in place of a URL."`
+}
+
+func (c *doctorCommand) Run(ctx context.Context) (err error) {
+	options := doctor.Options{Page: c.Page}
+	if options.Header, err = parseHeaders(c.Header); err != nil {
+		return &exitError{exitUsage, err}
+	}
+	if options.Command, err = c.command(); err != nil {
+		return &exitError{exitUsage, err}
+	}
+	sources := c.sources()
+	sources.NoUpstream = len(options.Command) > 0
+	if options.Config, err = load(sources); err != nil {
+		return err
+	}
+	if !doctor.Run(untilSignal(ctx), os.Stdout, options) {
+		return &exitError{code: exitFailure}
+	}
+	return nil
+}
+
+// command doesn't quote a stray argument, which may be half of a header.
+func (c *doctorCommand) command() ([]string, error) {
+	switch {
+	case len(c.Server) == 0:
+		return nil, nil
+	case c.Server[0] != "--" || len(c.Server) == 1:
+		return nil, errors.New("unexpected argument: a URL goes after --upstream, a command after --, and a header in quotes")
+	case c.Upstream != "" || len(c.Header) > 0:
+		return nil, errors.New("--upstream and --header are for HTTP; a command gets its credentials from the environment")
+	}
+	return c.Server[1:], nil
+}
+
+func parseHeaders(lines []string) (http.Header, error) {
+	header := http.Header{}
+	for i, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		if value = strings.TrimSpace(value); !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("--header number %d is not of the form 'Name: value'", i+1)
+		}
+		header.Add(name, value)
+	}
+	return header, nil
+}
