@@ -20,6 +20,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the proxy. This is the default command."`
 	Stdio   stdioCommand   `cmd:"" help:"Run a stdio server, and stand between it and the client."`
 	Check   checkCommand   `cmd:"" help:"Validate the settings, without contacting the upstream."`
+	Doctor  doctorCommand  `cmd:"" help:"Try the upstream and one probe, and explain why there is no signal."`
 	Demo    demoCommand    `cmd:"" help:"Play the whole story on a built-in wiki."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
