@@ -117,7 +117,7 @@ func (w *httpWire) connectLegacy(ctx context.Context, link *Link) (hangUp func()
 	defer context.AfterFunc(ctx, end)()
 	request := w.newRequest(life, link, http.MethodGet, nil)
 	request.Header.Set("Accept", typeEvents)
-	raw, response, err := w.do(request)
+	raw, response, err := w.do(request) //nolint:bodyclose // release closes it
 	if err != nil {
 		end()
 		return nil, orCause(ctx, err)
