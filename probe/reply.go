@@ -59,9 +59,11 @@ func (e *Errors) data(reply Reply) (data gjson.Result, failure *Failure) {
 	if !e.matches(data) {
 		return data, nil
 	}
-	failure = statusFailure(int(data.Get(e.Status).Int()), "an error in the result, with status")
-	if failure.Kind == Refused {
-		failure.Kind = ToolError
+	failure = fail(ToolError, "an error in the result")
+	if status := get(data, e.Status).Int(); status != 0 {
+		if failure = statusFailure(int(status), "an error in the result, with status"); failure.Kind == Refused {
+			failure.Kind = ToolError
+		}
 	}
 	return data, e.orRateLimit(data.Raw, failure)
 }

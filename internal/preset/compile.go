@@ -31,6 +31,7 @@ var (
 	plainName   = regexp.MustCompile(`^[\w-]+$`)
 	placeholder = regexp.MustCompile(`\{([\w-]+)\}`)
 	safeFormat  = regexp.MustCompile(`^(\{[\w-]+\}|[\w/#!@.~-])*$`)
+	toolEntry   = regexp.MustCompile(`^[^:]+(:[^=]+=.+)?$`)
 	safeHint    = regexp.MustCompile(`^[^\p{C}\p{Zl}\p{Zp}]+$`)
 )
 
@@ -167,5 +168,8 @@ func (k *Kind) checkOtherTools(found *problems) {
 	}
 	found.unless(len(k.Create.Tools) == 0 || len(k.Create.ID) > 0, "create.id", "required: the path of the new comment's id in the result")
 	found.unless(len(k.NewPage.Tools) == 0 || len(k.NewPage.Paths) > 0, "new_page.paths", "required: the paths of the new page's ids in the result")
+	for _, entry := range k.NewPage.Tools {
+		found.unless(toolEntry.MatchString(entry), "new_page.tool", `%q is not of the form "tool" or "tool:argument=value"`, entry)
+	}
 	found.unless(k.Check.Tool == "" || k.Comment.Page != "" && len(k.Scope) == 0, "check", "needs comment.page, and an id with no scope")
 }

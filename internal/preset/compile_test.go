@@ -98,6 +98,7 @@ func TestCompileNamesEachMistake(t *testing.T) {
 		"names.tool = 'b'":                        "names.arguments: {id} must be in it",
 		"create.tool = 'a'":                       "create.id: required",
 		"new_page.tool = 'a'":                     "new_page.paths: required",
+		"new_page.tool = 'a:b'":                   `new_page.tool: "a:b" is not of the form`,
 		"check.tool = 'a'":                        "check: needs comment.page",
 	} {
 		named("pages.p."+want, minimal, "[pages.p]\n"+text)

@@ -50,7 +50,8 @@ func (p *Preset) Match(tool string, rawArguments []byte) (match Match) {
 		if role == Plain || match.Named {
 			continue
 		}
-		match.Role, match.Subject = role, Page{Kind: kind}
+		// The scope is kept for an id that only the result will give.
+		match.Role, match.Subject = role, Page{Kind: kind, parts: append(kind.scopeIn(arguments), "")}
 		if match.Named = len(pages) > 0; match.Named {
 			match.Subject = pages[0]
 			match.FromStart = role == Listing && pages[0].listsFromStart(arguments)
@@ -72,21 +73,36 @@ func (k *Kind) role(tool string, arguments gjson.Result) Role {
 		return Checking
 	case slices.Contains(k.Create.Tools, tool):
 		return Creating
-	case slices.Contains(k.NewPage.Tools, tool):
+	case slices.ContainsFunc(k.NewPage.Tools, func(entry string) bool { return isCall(entry, tool, arguments) }):
 		return CreatingPage
 	}
 	return Plain
 }
 
-func (k *Kind) pagesIn(tool string, arguments gjson.Result) (pages []Page) {
-	const maxPages = 1000
-	var scope []string
+// isCall reports whether a call fits an entry of the form "tool" or "tool:argument=value".
+func isCall(entry, tool string, arguments gjson.Result) bool {
+	name, condition, limited := strings.Cut(entry, ":")
+	argument, value, _ := strings.Cut(condition, "=")
+	return name == tool && (!limited || arguments.Get(gjson.Escape(argument)).String() == value)
+}
+
+// scopeIn returns nil unless the arguments have every part of the scope.
+func (k *Kind) scopeIn(arguments gjson.Result) (scope []string) {
 	for _, name := range k.Scope {
 		values := scalarsAt(nil, arguments, []string{name})
 		if len(values) == 0 {
 			return nil
 		}
 		scope = append(scope, values[0])
+	}
+	return scope
+}
+
+func (k *Kind) pagesIn(tool string, arguments gjson.Result) (pages []Page) {
+	const maxPages = 1000
+	scope := k.scopeIn(arguments)
+	if len(scope) < len(k.Scope) {
+		return nil
 	}
 	var ids []string
 	for _, from := range k.sources {
@@ -106,14 +122,10 @@ func (k *Kind) pagesIn(tool string, arguments gjson.Result) (pages []Page) {
 // a string that holds JSON, as some servers do, and takes "#" as each element of an array.
 func scalarsAt(found []string, value gjson.Result, path []string) []string {
 	if len(path) == 0 {
-		switch value.Type {
-		case gjson.String:
-			return append(found, value.Str)
-		case gjson.Number:
-			return append(found, value.Raw)
-		default:
-			return found
+		if value.Type == gjson.String || value.Type == gjson.Number {
+			return append(found, value.String()) // 42.0 becomes 42, and a large integer keeps its digits
 		}
+		return found
 	}
 	if value.Type == gjson.String {
 		value = gjson.Parse(value.Str)

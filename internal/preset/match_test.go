@@ -31,6 +31,8 @@ func TestPagesAreFoundInNestedArguments(t *testing.T) {
 	preset := compiled(t, minimal, `pages.p.id = ["page", "parent.id", "items.#.id", "move_*:to"]`)
 	for arguments, want := range map[string][]string{
 		`{"page":"a","parent":{"id":7}}`:       {"a", "7"},
+		`{"page":4.20e1}`:                      {"42"},
+		`{"page":9007199254740993}`:            {"9007199254740993"},
 		`{"PAGE":" a "}`:                       {"a"},
 		`{"parent":"{\"id\":\"a\"}"}`:          {"a"},
 		`{"items":[{"id":"a"},{},{"id":"b"}]}`: {"a", "b"},
