@@ -61,7 +61,7 @@ func TestARefusalPausesOnlyItsCredential(t *testing.T) {
 		replies []Reply
 		want    time.Duration
 	}{
-		"rate limit":      {[]Reply{{Status: 429}}, rateLimitPause},
+		"rate limit":      {[]Reply{{Status: 429}}, options.Rest},
 		"with a time":     {[]Reply{{Status: 429, RetryAfter: 7 * time.Second}}, 7 * time.Second},
 		"with a long one": {[]Reply{{Status: 429, RetryAfter: 99 * time.Hour}}, longestPause},
 		"then a shorter":  {[]Reply{{Status: 429, RetryAfter: time.Minute}, {Status: 429, RetryAfter: time.Second}}, time.Minute},

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-var options = Options{Rate: 2, Burst: 3, Credentials: 8, BreakerFailures: 3, BreakerCooldown: 30 * time.Second}
+var options = Options{Rate: 2, Burst: 3, Credentials: 8, BreakerFailures: 3, BreakerCooldown: 30 * time.Second, Rest: 20 * time.Second}
 
 func sessionOf(prober *Prober, credential string, serve func(arguments string) (Reply, error)) *Session {
 	return &Session{Prober: prober, Credential: credential, Errors: &Errors{},

@@ -16,7 +16,6 @@ import (
 const (
 	// Servers lock an account after a few failed logins a minute, so a refused credential rests that long.
 	unauthorizedPause = time.Minute
-	rateLimitPause    = 30 * time.Second
 	longestPause      = time.Hour
 	breakerPoll       = time.Second
 )
@@ -28,6 +27,8 @@ type Options struct {
 	Credentials     int // how many are remembered
 	BreakerFailures int // outages in a row that open the breaker
 	BreakerCooldown time.Duration
+	// Rest is how long a credential pauses after a rate limit that doesn't say.
+	Rest time.Duration
 	// OnBreaker, if set, hears the breaker's new state. It must not use the prober.
 	OnBreaker func(state string)
 }
@@ -180,11 +181,17 @@ func (s *Session) pause(failure *Failure) {
 	case failure.Kind != RateLimited:
 		return
 	case pause <= 0:
-		pause = rateLimitPause
+		pause = s.Prober.rest()
 	}
 	s.Prober.withBudget(s.Credential, func(b *budget) {
 		if until := time.Now().Add(pause); until.After(b.pausedUntil) {
 			b.pausedUntil = until
 		}
 	})
+}
+
+func (p *Prober) rest() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.options.Rest
 }
