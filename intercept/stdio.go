@@ -16,6 +16,7 @@ var errBareCR = errors.New("it has a carriage return inside its line")
 type Stdio struct {
 	handler  Handler
 	options  atomic.Pointer[Options]
+	revision atomic.Value
 	budget   *budget
 	session  *sharedSession
 	cancel   context.CancelFunc
@@ -40,6 +41,12 @@ func NewStdio(options Options, handler Handler, toAgent, toServer io.Writer) *St
 
 // Configure changes the options for the requests to come.
 func (s *Stdio) Configure(options Options) { s.options.Store(&options) }
+
+// Link returns a way to the server in the revision that the agent last used.
+func (s *Stdio) Link() *Link {
+	revision, _ := s.revision.Load().(string)
+	return s.newLink(revision)
+}
 
 func (s *Stdio) newLink(revision string) *Link {
 	return &Link{session: s.session.id, revision: revision, upstream: s, route: s.session.route}
@@ -84,7 +91,11 @@ func (s *Stdio) forward(line []byte) error {
 			return nil
 		}
 	}
-	calls, forward := admit(s.session.ctx, s.handler, s.newLink(revisionOf(messages)), messages)
+	link := s.newLink(revisionOf(messages))
+	calls, forward := admit(s.session.ctx, s.handler, link, messages)
+	if len(calls) > 0 {
+		s.revision.Store(link.revision)
+	}
 	for _, call := range calls {
 		if call.refusal != nil {
 			call.Answer(call.refusalReply())

@@ -156,7 +156,8 @@ func (w *watch) take(listing *Listing, stamps []stamp, start int64, now time.Tim
 		w.position = listing.Position
 	}
 	if !listing.ProbedAt.IsZero() {
-		w.failures, w.freshAt = 0, max(w.freshAt, listing.ProbedAt.UnixNano())
+		at := listing.ProbedAt.UnixNano()
+		w.failures, w.freshAt, w.probedAt = 0, max(w.freshAt, at), max(w.probedAt, at)
 	}
 	if listing.Whole || len(w.seen) > hardMaxSeen {
 		w.bound(stamps)

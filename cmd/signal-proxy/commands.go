@@ -70,7 +70,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listeners, err := app.Listen(ctx, cfg)
+	listeners, err := app.Listen(ctx, cfg, true)
 	if err != nil {
 		return err
 	}

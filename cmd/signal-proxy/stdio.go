@@ -37,8 +37,12 @@ func (c *stdioCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	listeners, err := app.Listen(ctx, cfg, false)
+	if err != nil {
+		return err
+	}
 	code, err := proxy.Stdio(ctx, app.Wrapped{
-		Program: command[0], Arguments: command[1:], FromAgent: os.Stdin, ToAgent: os.Stdout, Signals: signalsToPassOn(),
+		Program: command[0], Arguments: command[1:], FromAgent: os.Stdin, ToAgent: os.Stdout, Signals: signalsToPassOn(), Listeners: listeners,
 	})
 	if _, ok := errors.AsType[*child.StartError](err); ok {
 		return &exitError{exitCannotStart, err}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 
 	"signalproxy/intercept"
 	"signalproxy/internal/config"
 	"signalproxy/internal/flow"
+	"signalproxy/internal/store"
 )
 
 // Options are what an App takes from its surroundings.
@@ -17,7 +19,7 @@ type Options struct {
 	Logger *slog.Logger
 	// Level, if set, is the logger's level, which follows log.level.
 	Level *slog.LevelVar
-	// Dial, if set, opens the connections to the upstream.
+	// Dial, if set, opens the connections to the upstream and to the receiver of wakes.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
@@ -37,7 +39,7 @@ type App struct {
 func New(cfg *config.Config, options Options) (*App, error) {
 	a := &App{options: options, log: options.Logger, config: cfg}
 	a.setLevel()
-	a.flow = flow.New(cfg, a.log)
+	a.flow = flow.New(cfg, flow.Options{Logger: a.log, Store: &store.Backend{}, Wakes: &http.Transport{DialContext: options.Dial, IdleConnTimeout: idleLimit}})
 	return a, nil
 }
 
@@ -65,6 +67,6 @@ func (a *App) transportOptions() intercept.Options {
 		Upstream: cfg.UpstreamURL, PreserveHost: cfg.Upstream.PreserveHost,
 		Loopback: a.loopback, AllowedHosts: cfg.AllowedHosts, AllowedOrigins: cfg.AllowedOrigins,
 		RequestBytes: int(cfg.Limits.RequestBytes), ResultBytes: int(cfg.Limits.ResultBytes), BufferBytes: int(cfg.Limits.BufferBytes),
-		Dial: a.options.Dial, Warn: a.flow.Warn,
+		Strict: cfg.Stop.Enabled, Dial: a.options.Dial, Warn: a.flow.Warn,
 	}
 }

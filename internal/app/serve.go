@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"signalproxy/intercept"
-	"signalproxy/internal/config"
 	"signalproxy/internal/version"
 )
 
@@ -21,20 +19,6 @@ const (
 	idleLimit   = 2 * time.Minute
 	maxHeader   = 128 << 10
 )
-
-// Listeners are where an App serves. It closes them.
-type Listeners struct {
-	Proxy net.Listener
-}
-
-// Listen opens the ports that the settings name.
-func Listen(ctx context.Context, cfg *config.Config) (Listeners, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
-	if err != nil {
-		return Listeners{}, fmt.Errorf("%w; set listen, or --listen, to a free address", err)
-	}
-	return Listeners{Proxy: listener}, nil
-}
 
 // Serve runs the HTTP proxy until ctx is done, and then lets open calls finish.
 func (a *App) Serve(ctx context.Context, listeners Listeners) error {
@@ -56,22 +40,23 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	}
 	a.logWarnings(cfg)
 
-	server := a.newServer(proxy)
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(impatient{listeners.Proxy}) }()
+	servers := a.newGroup()
+	defer servers.shutDown(ctx)
+	servers.serve(listeners.Proxy, proxy)
+	servers.serveWebhooks(listeners.Webhook, func(ctx context.Context) (*intercept.Link, func(), error) {
+		if header := a.current().Webhook.Header(); len(header) > 0 {
+			return proxy.Connect(ctx, header)
+		}
+		return nil, nil, nil
+	})
+	defer a.flow.Drain()
+	defer proxy.Drain()
 	select {
-	case err := <-failed:
+	case err := <-servers.failed:
 		return err
 	case <-ctx.Done():
 	}
 	a.log.Info("shutting down once open calls finish; a second signal ends it at once", "grace", a.current().ShutdownGrace)
-	proxy.Drain()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.current().ShutdownGrace)
-	defer cancel()
-	if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
-		a.log.Warn("calls were still open after shutdown_grace, and are cut off")
-	}
-	_ = server.Close() // it can only repeat that the listener is closed
 	return nil
 }
 

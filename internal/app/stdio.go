@@ -19,7 +19,8 @@ type Wrapped struct {
 	FromAgent io.Reader
 	ToAgent   io.Writer
 	// Signals are passed on to the server.
-	Signals <-chan os.Signal
+	Signals   <-chan os.Signal
+	Listeners Listeners
 }
 
 // Stdio runs a server and stands between it and the agent until it exits. It returns the server's exit code, or a
@@ -42,6 +43,11 @@ func (a *App) Stdio(ctx context.Context, wrapped Wrapped) (exitCode int, err err
 	// The arguments may hold a key.
 	a.log.Info("wrapping a stdio server", "program", wrapped.Program, "preset", cfg.Preset, "version", version.Number())
 	a.logWarnings(cfg)
+
+	servers := a.newGroup()
+	defer servers.shutDown(ctx)
+	context.AfterFunc(ctx, a.flow.Drain)
+	servers.serveWebhooks(wrapped.Listeners.Webhook, func(context.Context) (*intercept.Link, func(), error) { return transport.Link(), func() {}, nil })
 
 	relayed := make(chan struct{})
 	go func() {

@@ -48,6 +48,7 @@ func (l *loader) validate(sources Sources) {
 	l.choice("signal.position", &l.Signal.Position, "auto", "first", "last")
 	l.choice("log.level", &l.Log.Level, "debug", "info", "warn", "error")
 	l.choice("log.format", &l.Log.Format, "text", "json")
+	l.validateSteering()
 }
 
 func (l *loader) require(ok bool, key, format string, args ...any) {

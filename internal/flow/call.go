@@ -33,6 +33,15 @@ type call struct {
 	cancelled  atomic.Bool
 	over       *atomic.Bool // done or cancelled: no more probes start
 
+	toolList *intercept.Response  // if the tools have been listed in this caller's name
+	untitled []preset.Page        // in which the check before a write found news
+	trusted  atomic.Bool          // known, for other goroutines
+	exposed  atomic.Pointer[call] // a copy for a stop to cut it off by, once it is forwarded
+
+	ending sync.Mutex // keeps Done and the answer of one of the proxy's tools apart
+	ended  bool
+	done   chan struct{} // closed by Done, for such a tool
+
 	mu   sync.Mutex
 	link *intercept.Link // changes when the call is resumed
 }
@@ -65,18 +74,29 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 		}
 		return c
 	}
-	c.beginCreate()
 	request.Link.Delay(time.Since(c.began))
+	f.setOpen(c, true)
+	own := c.findOwnTool()
+	if (own == nil || !own.whileHalted) && !c.gate(own) {
+		return c
+	}
+	if own != nil {
+		c.serve(own)
+		return c
+	}
+	c.beginCreate()
 	if c.known && c.planRound(due) {
 		request.AfterForward(c.round.start)
 	} else if c.known && c.settings.undecided() {
 		c.understudy = c.newUnderstudy()
 		request.AfterForward(c.understudy.start)
 	}
-	if s.preset != nil && s.preset.DropLine != "" {
-		request.ReadIf([]byte(s.preset.DropLine))
+	for _, page := range c.untitled {
+		c.round.also(func(r *reader) { r.fetchTitle(page) })
 	}
-	f.setOpen(c, true)
+	if chosen := c.settings.preset; chosen != nil && chosen.DropLine != "" {
+		request.ReadIf([]byte(chosen.DropLine))
+	}
 	return c
 }
 
@@ -119,7 +139,7 @@ func (c *call) Reply(reply *intercept.Message) []intercept.Edit {
 	if !final {
 		return nil
 	}
-	c.learn(result.raw, c.link.Skew())
+	c.learn(result.raw, patience)
 	edits := c.dropOwnLine(result)
 	if c.match.Role == preset.Listing || c.match.Role == preset.Checking {
 		return edits
@@ -149,7 +169,12 @@ func (c *call) Moved(link *intercept.Link) {
 // Done implements [intercept.Observer].
 func (c *call) Done(outcome intercept.Outcome) {
 	defer c.f.survive()
-	if c.forTool {
+	if c.done != nil {
+		close(c.done)
+	}
+	c.ending.Lock()
+	defer c.ending.Unlock()
+	if c.ended = true; c.forTool {
 		c.f.setOpen(c, false)
 	}
 	c.over.Store(true)
@@ -170,6 +195,12 @@ func (c *call) Done(outcome intercept.Outcome) {
 	case outcome.Status == http.StatusNotFound && c.request.Method == "initialize":
 		c.f.warnings.Warn("the upstream answered initialize with 404; clients must use the path of its MCP endpoint, which upstream.url should name")
 	}
+}
+
+func (c *call) currentLink() *intercept.Link {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.link
 }
 
 func (c *call) classify() {
@@ -197,6 +228,10 @@ func useOf(page preset.Page, site string) tracker.Use {
 // visit notes the call with the tracker, which keeps nothing about a caller until the upstream has accepted it.
 func (c *call) visit(accepted bool) (due time.Time) {
 	c.known, due = c.f.tracker.Begin(c.agent, c.asVisit(accepted))
+	c.trusted.Store(c.known)
+	if c.known && c.parent != "" && c.settings.Stop.Enabled {
+		c.f.judge.Stops.NoteParent(c.agent, c.parent)
+	}
 	if c.known && c.byDefault && c.forTool {
 		c.f.sharedOnce.Do(func() {
 			c.f.log.Warn("a caller has no session or conversation id, so agents that share its credential share one tracker; " +

@@ -6,23 +6,36 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net/http"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
 	"signalproxy/intercept"
+	"signalproxy/internal/audit"
+	"signalproxy/internal/authors"
 	"signalproxy/internal/config"
+	"signalproxy/internal/engage"
 	"signalproxy/internal/logging"
+	"signalproxy/internal/steer"
+	"signalproxy/internal/stop"
+	"signalproxy/internal/store"
 	"signalproxy/internal/upstream"
+	"signalproxy/internal/wake"
 	"signalproxy/probe"
 	"signalproxy/tracker"
 )
 
-// pagesPerAgent sizes the stores that hold a value for each page.
-const pagesPerAgent = 16
+const (
+	// pagesPerAgent sizes the tables that hold a value for each page.
+	pagesPerAgent = 16
+	leastPages    = 256
+	maxMarks      = 200_000
+)
 
 // A Flow serves one upstream, over any number of transports.
 type Flow struct {
@@ -34,6 +47,13 @@ type Flow struct {
 	amended  tracker.Store[amendedTools]
 	tasks    *lru.Cache[string, *task]
 	lanes    lanes
+
+	judge     *steer.Judge
+	checks    singleflight.Group
+	stopEpoch atomic.Uint64 // counts the stops and resumes made here
+	news      broadcast     // of comments, stops and resumes
+	draining  <-chan struct{}
+	drain     context.CancelFunc
 
 	settings    atomic.Pointer[settings]
 	configuring sync.Mutex
@@ -48,19 +68,40 @@ type Flow struct {
 	closed bool
 }
 
+// Options are what a flow takes from its surroundings.
+type Options struct {
+	Logger *slog.Logger
+	Store  *store.Backend
+	Wakes  http.RoundTripper
+}
+
 // New returns a flow with the given settings.
-func New(cfg *config.Config, log *slog.Logger) *Flow {
-	agents := cfg.Tracker.MaxAgents
+func New(cfg *config.Config, options Options) *Flow {
+	log, backend := options.Logger, options.Store
+	agents, pages := cfg.Tracker.MaxAgents, cfg.Tracker.MaxAgents*pagesPerAgent
 	f := &Flow{log: log, warnings: logging.NewThrottle(log), open: map[*call]struct{}{}}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
-	f.tracker = tracker.New(trackerOptions(cfg), tracker.NewMemory[tracker.Agent](agents, nil), tracker.NewMemory[tracker.Page](agents*pagesPerAgent, nil))
-	f.amended = tracker.NewMemory[amendedTools](agents, nil)
+	draining, drain := context.WithCancel(f.ctx)
+	f.draining, f.drain = draining.Done(), drain
+	f.tracker = tracker.New(trackerOptions(cfg),
+		store.NewTable(backend, store.Spec[tracker.Agent]{Name: "agents", Size: agents}),
+		store.NewTable(backend, store.Spec[tracker.Page]{Name: "pages", Size: max(pages, leastPages)}))
+	f.amended = store.NewTable(backend, store.Spec[amendedTools]{Name: "amended", Size: agents})
 	f.tasks, _ = lru.New[string, *task](maxTasks) // fails only for a size below 1
 	f.prober = probe.New(f.probeOptions(cfg, nil))
 	f.catalog = upstream.NewCatalog(f.toolsChanged)
+	f.judge = &steer.Judge{
+		Tracker: f.tracker, Directory: authors.NewDirectory(backend, log),
+		Stops: stop.NewRegistry(backend, f.tracker, agents), Engagement: engage.NewRegistry(backend, max(pages, leastPages)),
+		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: maxMarks}),
+		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler()}, StopsChanged: f.stopsChanged,
+	}
 	f.Configure(cfg)
 	return f
 }
+
+// Drain ends the calls that only wait.
+func (f *Flow) Drain() { f.drain() }
 
 // Close gives up the work in the background, and waits for it to end.
 func (f *Flow) Close() {
@@ -69,6 +110,7 @@ func (f *Flow) Close() {
 	f.mu.Unlock()
 	f.cancel()
 	f.work.Wait()
+	f.judge.Waker.Close()
 }
 
 // spawn runs work in the background, and reports false if the flow has closed.
@@ -105,6 +147,7 @@ func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
 			if c.scope == who.scope && (link.Session() != "" || c.agent == who.agent) && intercept.IDKey(c.request.ID) == id {
 				c.cancelled.Store(true)
 				c.over.Store(true) // it may never get a reply
+				f.news.signal()
 			}
 		}
 	}

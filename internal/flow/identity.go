@@ -20,6 +20,7 @@ type identity struct {
 	agent      string
 	name       string // from the agent header
 	credential string
+	parent     string // an agent with the same credential, or ""
 	scope      string // within which request and task ids mean something
 	byDefault  bool   // nothing but the credential tells this agent from another
 }
@@ -57,6 +58,9 @@ func (s *settings) identify(link *intercept.Link, meta []byte) identity {
 		who.scope = sessionAgent(session)
 	} else {
 		who.scope = namedAgent(name, who.credential)
+	}
+	if parent := link.Header()[s.Todo.ParentHeader]; len(parent) > 0 && parent[0] != "" && parent[0] != name {
+		who.parent = namedAgent(parent[0], who.credential)
 	}
 	if name != "" {
 		who.agent, who.name = namedAgent(name, who.credential), rewrite.Defang(name)

@@ -2,10 +2,11 @@ package flow
 
 import (
 	"net/http"
-	"time"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
+	"signalproxy/internal/audit"
 	"signalproxy/internal/preset"
 	"signalproxy/probe"
 	"signalproxy/tracker"
@@ -47,7 +48,7 @@ func (c *call) endCreate() {
 }
 
 // learn takes in what the result of a comment tool, or of a tool that makes a page, shows.
-func (c *call) learn(result []byte, skew time.Duration) {
+func (c *call) learn(result []byte, patience *patience) {
 	if c.match.Role == preset.Plain {
 		return
 	}
@@ -60,9 +61,9 @@ func (c *call) learn(result []byte, skew time.Duration) {
 	case c.match.Role == preset.CreatingPage:
 		c.learnNewPage(data)
 	case c.match.Role == preset.Checking:
-		err = c.learnChecked(data, skew)
+		err = c.learnChecked(data, patience)
 	case c.match.Named:
-		err = c.learnListed(data, skew)
+		err = c.learnListed(data, patience)
 	}
 	if err != nil && probe.KindOf(err) == probe.BadShape {
 		r := c.reader()
@@ -100,13 +101,15 @@ func (c *call) learnNewPage(data gjson.Result) {
 func (r reader) linkNames(pages []preset.Page) {
 	listing := &tracker.Listing{}
 	for _, page := range pages {
-		listing.Names = append(listing.Names, page.Key(r.site))
+		if key := page.Key(r.site); !slices.Contains(listing.Names, key) {
+			listing.Names = append(listing.Names, key)
+		}
 	}
 	r.f.tracker.Link(listing.Names)
 	r.f.tracker.News(r.agent, listing)
 }
 
-func (c *call) learnListed(data gjson.Result, skew time.Duration) error {
+func (c *call) learnListed(data gjson.Result, patience *patience) error {
 	page := c.match.Subject
 	shape := page.Kind.Shape()
 	comments, err := shape.Comments(data)
@@ -114,11 +117,11 @@ func (c *call) learnListed(data gjson.Result, skew time.Duration) error {
 		return err
 	}
 	whole := c.match.FromStart && page.Kind.List.Paging.IsLast(page.Arguments(&page.Kind.List.Lookup), data, len(comments))
-	c.show(&arrival{page: page, comments: comments, whole: whole, skew: skew})
+	c.show(&arrival{page: page, comments: comments, whole: whole}, patience)
 	return nil
 }
 
-func (c *call) learnChecked(data gjson.Result, skew time.Duration) error {
+func (c *call) learnChecked(data gjson.Result, patience *patience) error {
 	kind := c.match.Subject.Kind
 	comments, err := (&probe.Shape{Items: kind.Check.Items, Fields: kind.Comment}).Comments(data)
 	byPage := map[string][]probe.Comment{}
@@ -127,18 +130,18 @@ func (c *call) learnChecked(data gjson.Result, skew time.Duration) error {
 	}
 	for id, shown := range byPage {
 		if page, ok := kind.Page(id); ok {
-			c.show(&arrival{page: page, comments: shown, skew: skew})
+			c.show(&arrival{page: page, comments: shown}, patience)
 		}
 	}
 	return err
 }
 
 // show takes in comments that the agent is about to read. They are claimed, not yet heard: the write may fail.
-func (c *call) show(shown *arrival) {
+func (c *call) show(shown *arrival, patience *patience) {
 	if c.claim == 0 {
 		c.claim, c.settlement = tracker.NewClaimID(), tracker.Shown
 	}
-	shown.claim = c.claim
+	shown.source, shown.claim, shown.skew, shown.patience = audit.Listing, c.claim, c.link.Skew(), patience
 	r := c.reader()
-	r.intake(shown)
+	_, _ = r.intake(shown) // a listing is judged in the background
 }

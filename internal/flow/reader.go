@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"signalproxy/intercept"
+	"signalproxy/internal/audit"
 	"signalproxy/internal/preset"
 	"signalproxy/probe"
 	"signalproxy/rewrite"
@@ -39,7 +40,7 @@ func (r *reader) probeDue(target tracker.Target) (sent bool) {
 	defer cancel()
 	session := r.session()
 	session.Admitted = true
-	found, err := r.list(ctx, session, page, target.Position)
+	found, err := r.list(ctx, session, page, target)
 	if err != nil && probe.KindOf(err) == probe.NotSent {
 		r.f.tracker.Unreserve(r.agent, target)
 		return false
@@ -50,14 +51,36 @@ func (r *reader) probeDue(target tracker.Target) (sent bool) {
 	return true
 }
 
-func (r *reader) list(ctx context.Context, session *probe.Session, page preset.Page, position string) (*arrival, error) {
+func (r *reader) list(ctx context.Context, session *probe.Session, page preset.Page, target tracker.Target) (*arrival, error) {
 	began := time.Now()
-	listing, err := session.List(ctx, page.Query(position))
-	found := &arrival{page: page, comments: listing.Comments, skew: listing.Skew, position: listing.Position}
+	listing, err := session.List(ctx, page.Query(target.Position))
+	found := &arrival{source: audit.Probe, page: page, comments: listing.Comments, skew: listing.Skew, position: listing.Position}
 	if err == nil {
-		found.whole, found.probedAt = true, began
+		found.whole, found.probedAt, found.first = true, began, target.Fresh.Unix() <= 0
+		r.learnForSteering(ctx, session, page)
 	}
 	return found, err
+}
+
+// learnForSteering asks, once, what a verdict will need: whose the credential is, and the page's other names, so that
+// a stop or a stand-down under one holds under all.
+func (r *reader) learnForSteering(ctx context.Context, session *probe.Session, page preset.Page) {
+	if r.settings.Authors.AsksWhoAmI() {
+		r.f.judge.Directory.Resolve(ctx, r.credential, &r.settings.preset.Accounts, session.Fetch)
+	}
+	lookup := &page.Kind.Names
+	if lookup.Tool == "" || !r.settings.Stop.Enabled && !r.settings.Engage.Enabled {
+		return
+	}
+	if _, confirmed := r.f.tracker.Names(page.Key(r.site)); confirmed {
+		return
+	}
+	data, err := session.Fetch(ctx, lookup.Tool, page.Arguments(&lookup.Lookup))
+	if err != nil {
+		r.warn("a page's other names can't be read", page, lookup.Tool, err)
+		return
+	}
+	r.linkNames(append(page.PagesAt(data, lookup.Paths), page))
 }
 
 // take records a probe's outcome, and reports whether the page now needs its title.
@@ -69,7 +92,13 @@ func (r *reader) take(found *arrival, err error) (needsTitle bool) {
 	if err == nil {
 		r.f.log.Debug("probed a page", "agent", r.agent, "page", found.page.Label, "comments", len(found.comments))
 	}
-	return (err == nil || len(found.comments) > 0) && r.intake(found)
+	if err != nil && len(found.comments) == 0 {
+		return false
+	}
+	if needsTitle, err = r.intake(found); err != nil {
+		r.f.Warn(notStored, err)
+	}
+	return needsTitle
 }
 
 func (r *reader) warn(what string, page preset.Page, tool string, err error) {

@@ -218,3 +218,13 @@ func (r *round) stop() {
 		r.timer.Stop()
 	}
 }
+
+// also runs other work that the call's result should wait for, as it does for a probe.
+func (r *round) also(work func(*reader)) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.runLocked(func() { work(&r.reader) })
+}

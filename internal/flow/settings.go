@@ -21,6 +21,7 @@ type settings struct {
 	listed  bool           // the whole tool list has been seen, so a nil preset means that none fits
 	// Those of every candidate, so that choosing one changes nobody's identity.
 	credentialHeaders []string
+	tools             []ownTool
 }
 
 func (s *settings) undecided() bool { return s.preset == nil && !s.listed }
@@ -63,18 +64,26 @@ func (f *Flow) install(next *settings, explain bool) {
 	case next.preset == nil && len(missing) == 0:
 		next.preset = nearest
 		f.log.Info("chose a preset from the upstream's tools", "preset", nearest.Name)
+		refusals, cautions := next.Misfits(nearest)
+		for _, problem := range refusals {
+			f.log.Error(problem.Key + " can't work: " + problem.Text)
+		}
+		for _, caution := range cautions {
+			f.log.Warn(caution)
+		}
 	case !explain || len(missing) == 0:
 	case next.preset == nil:
 		f.log.Warn("no preset fits the upstream's tools, so calls pass through with no signal; name one with --preset, or describe the upstream under [presets]", "nearest", nearest.Name, "missing_tools", missing)
 	default:
 		f.log.Warn("the upstream lacks tools that the preset needs, so there may be no signal", "preset", nearest.Name, "missing_tools", missing)
 	}
+	next.tools = next.ownTools()
 	f.prober.Configure(f.probeOptions(next.Config, next.preset))
 	f.settings.Store(next)
 }
 
 func trackerOptions(cfg *config.Config) tracker.Options {
-	return tracker.Options{MaxPages: cfg.Tracker.MaxPages, Idle: cfg.Tracker.Idle, Debounce: cfg.Probe.Debounce}
+	return tracker.Options{MaxPages: cfg.Tracker.MaxPages, Idle: cfg.Tracker.Idle, Debounce: cfg.Probe.Debounce, Rosters: cfg.Stop.Enabled || cfg.Webhook.Listen != "" || cfg.Wake.URL != ""}
 }
 
 func (f *Flow) probeOptions(cfg *config.Config, chosen *preset.Preset) probe.Options {

@@ -3,14 +3,22 @@ package flow
 import (
 	"bytes"
 	"strings"
+	"sync/atomic"
+	"time"
+	"weak"
 
 	"github.com/tidwall/gjson"
 
 	"signalproxy/intercept"
+	"signalproxy/internal/stop"
 	"signalproxy/rewrite"
 )
 
-const maxTasks = 4096
+const (
+	maxTasks = 4096
+	// taskLinkLife is how long an agent's credentials are held to cancel a task that it never asks about.
+	taskLinkLife = 6 * time.Hour
+)
 
 var tasksExtension = []byte(`io.modelcontextprotocol/tasks`)
 
@@ -18,7 +26,9 @@ var tasksExtension = []byte(`io.modelcontextprotocol/tasks`)
 type task struct {
 	identity
 	toolCall
-	id string
+	id      string
+	link    atomic.Pointer[intercept.Link] // while it runs and a stop could cancel it
+	stopped atomic.Pointer[stop.Block]
 }
 
 // mayBecomeTask reports whether the reply could be a task's handle: under 2025-11-25 the client asks for one, and
@@ -54,6 +64,9 @@ func (c *call) finalResult(reply *intercept.Message) (r result, final bool) {
 	if final && c.task != nil {
 		c.create = c.task.create
 	}
+	if status := reply.Text("status"); c.task != nil && (final || status == "completed" || status == "failed" || status == "cancelled") {
+		c.task.link.Store(nil)
+	}
 	return r, final
 }
 
@@ -66,6 +79,17 @@ func memberOf(object rewrite.Value, name string) rewrite.Value {
 }
 
 func (c *call) noteTask(id string) {
-	c.f.tasks.Add(digest(c.scope, id), &task{identity: c.identity, toolCall: c.toolCall, id: strings.Clone(id)})
+	t := &task{identity: c.identity, toolCall: c.toolCall, id: strings.Clone(id)}
+	c.f.tasks.Add(digest(c.scope, id), t)
+	if c.settings.Stop.Enabled && !c.match.Role.IsCommentTool() {
+		t.link.Store(c.link)
+		held := weak.Make(t)
+		time.AfterFunc(taskLinkLife, func() {
+			if t := held.Value(); t != nil {
+				t.link.Store(nil)
+			}
+		})
+		c.f.enforceOn(t)
+	}
 	c.create = nil // it is in flight until the task's result shows its id
 }

@@ -38,9 +38,12 @@ func (c *call) editToolList(reply *intercept.Message) (edits []intercept.Edit) {
 	}
 	isLast := c.f.catalog.Learn(reply) == ""
 	s := c.f.settings.Load()
+	if isLast {
+		edits = c.f.addOwnTools(s, tools)
+	}
 	// Until the last page, a preset may yet fit.
 	if !s.Signal.Structured || s.preset == nil && (isLast || s.listed) {
-		return nil
+		return edits
 	}
 	var names []string
 	for tool := range gjson.ParseBytes(tools.JSON).Values() {

@@ -48,6 +48,7 @@ func (p *Preset) Compile(name string) []Problem {
 	for _, pattern := range p.ReadOnly {
 		found.unless(isGlob(pattern), "read_only", "%q is not a valid pattern", pattern)
 	}
+	p.checkAccounts(&found)
 	for _, kindName := range slices.Sorted(maps.Keys(p.Pages)) {
 		kind := p.Pages[kindName]
 		p.kinds = append(p.kinds, kind)

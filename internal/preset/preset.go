@@ -27,6 +27,7 @@ type Preset struct {
 	Rate              float64          `toml:"rate"`
 	Burst             int              `toml:"burst"`
 	Errors            probe.Errors     `toml:"errors"`
+	Accounts          Accounts         `toml:"accounts"`
 	Pages             map[string]*Kind `toml:"pages"`
 
 	Name  string
@@ -48,6 +49,8 @@ type Kind struct {
 	// Alias matches ids that are a second name of a page.
 	Alias     string        `toml:"alias"`
 	Precision time.Duration `toml:"precision"`
+	// Webhook names the provider whose deliveries are about such pages.
+	Webhook string `toml:"webhook"`
 
 	List    List         `toml:"list"`
 	Comment probe.Fields `toml:"comment"`

@@ -1,0 +1,90 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+
+	"signalproxy/internal/config"
+	"signalproxy/internal/flow"
+	"signalproxy/internal/webhook"
+)
+
+// Listeners are where an App serves. It closes them. Any but Proxy may be nil, and that too for stdio.
+type Listeners struct {
+	Proxy, Webhook net.Listener
+}
+
+// Listen opens the ports that the settings name. On stdio there is none for agents.
+func Listen(ctx context.Context, cfg *config.Config, forAgents bool) (listeners Listeners, err error) {
+	var opened []net.Listener
+	open := func(key, address string) (listener net.Listener) {
+		if address == "" || err != nil {
+			return nil
+		}
+		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+			err = fmt.Errorf("%w; set %s to a free address", err, key)
+			return nil
+		}
+		opened = append(opened, listener)
+		return listener
+	}
+	if forAgents {
+		listeners.Proxy = open("listen, or --listen,", cfg.Listen)
+	}
+	listeners.Webhook = open("webhook.listen", cfg.Webhook.Listen)
+	if err != nil {
+		for _, listener := range opened {
+			_ = listener.Close() // it has served nothing
+		}
+	}
+	return listeners, err
+}
+
+// A group is the servers of one App.
+type group struct {
+	app     *App
+	servers []*http.Server
+	failed  chan error
+}
+
+func (a *App) newGroup() *group { return &group{app: a, failed: make(chan error, 1)} }
+
+func (g *group) serve(listener net.Listener, handler http.Handler) {
+	server := g.app.newServer(handler)
+	g.servers = append(g.servers, server)
+	go func() {
+		if err := server.Serve(impatient{listener}); !errors.Is(err, http.ErrServerClosed) {
+			select {
+			case g.failed <- err:
+			default:
+			}
+		}
+	}()
+}
+
+func (g *group) serveWebhooks(listener net.Listener, connect flow.Connector) {
+	if listener != nil {
+		g.app.log.Info("receiving webhooks", "url", "http://"+listener.Addr().String()+"/webhooks/")
+		g.serve(listener, webhook.NewHandler(g.app.flow.Webhooks(connect), g.app.log))
+	}
+}
+
+// shutDown gives open requests shutdown_grace to finish.
+func (g *group) shutDown(ctx context.Context) {
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.app.current().ShutdownGrace)
+	defer cancel()
+	var closing sync.WaitGroup
+	for _, server := range g.servers {
+		closing.Go(func() {
+			if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
+				g.app.log.Warn("calls were still open after shutdown_grace, and are cut off")
+			}
+			_ = server.Close() // it can only repeat that the listener is closed
+		})
+	}
+	closing.Wait()
+}

@@ -1,0 +1,146 @@
+package authors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/singleflight"
+
+	"signalproxy/internal/preset"
+	"signalproxy/internal/store"
+	"signalproxy/probe"
+	"signalproxy/tracker"
+)
+
+const (
+	selvesKey  = "all"
+	selvesLife = 30 * 24 * time.Hour
+	maxSelves  = 1024
+	retryAfter = time.Minute
+	// A credential that failed and then went quiet stops casting doubt on authors after this long.
+	doubtLife = 45 * time.Minute
+	maxUsers  = 4096
+	userLife  = time.Hour
+)
+
+// A Fetch calls one of the upstream's tools and returns its JSON.
+type Fetch func(ctx context.Context, tool string, arguments []byte) (gjson.Result, error)
+
+// A Directory asks the upstream about accounts, and remembers the answers.
+type Directory struct {
+	log     *slog.Logger
+	selves  store.Table[selves]
+	users   *tracker.Memory[Type]
+	flights singleflight.Group
+}
+
+// selves are the accounts behind the credentials that the upstream has accepted, oldest first.
+type selves struct {
+	Accounts []self `json:"accounts"`
+}
+
+type self struct {
+	Credential string    `json:"credential"`     // a hash
+	ID         string    `json:"id,omitempty"`   // empty if it is a person's, or unresolved
+	Name       string    `json:"name,omitempty"` // the agent's own handle, by which it can be mentioned
+	Failed     time.Time `json:"failed,omitzero"`
+}
+
+// NewDirectory returns a directory that keeps the agents' own accounts in the backend.
+func NewDirectory(backend *store.Backend, log *slog.Logger) *Directory {
+	return &Directory{log: log, selves: store.NewTable(backend, store.Spec[selves]{Name: "selves", Size: 1}), users: tracker.NewMemory[Type](maxUsers, nil)}
+}
+
+func (d *Directory) accounts() (accounts []self) {
+	tracker.View(d.selves, selvesKey, func(s *selves) { accounts = s.Accounts })
+	return accounts
+}
+
+// Resolve asks who a credential is, unless that is known or has just failed.
+func (d *Directory) Resolve(ctx context.Context, credential string, accounts *preset.Accounts, fetch Fetch) {
+	isSettled := func(s self) bool {
+		return s.Credential == credential && (s.Failed.IsZero() || time.Since(s.Failed) < retryAfter)
+	}
+	if accounts.Self.Tool == "" || slices.ContainsFunc(d.accounts(), isSettled) {
+		return
+	}
+	_, _, _ = d.flights.Do(credential, func() (any, error) {
+		found := d.ask(ctx, accounts, fetch)
+		found.Credential = credential
+		d.selves.Update(selvesKey, selvesLife, func(s *selves, _ bool) tracker.Change {
+			others := slices.DeleteFunc(slices.Clone(s.Accounts), func(other self) bool { return other.Credential == credential })
+			s.Accounts = append(others[max(0, len(others)-maxSelves+1):], found)
+			return tracker.Changed
+		})
+		return nil, nil
+	})
+}
+
+func (d *Directory) ask(ctx context.Context, accounts *preset.Accounts, fetch Fetch) self {
+	lookup := &accounts.Self
+	data, err := fetch(ctx, lookup.Tool, lookup.For(""))
+	id, name := probe.Scalar(data, lookup.ID), probe.Scalar(data, lookup.Name)
+	switch {
+	case id == "":
+		d.log.Warn("can't tell the agent's own account, so no comment can steer it", "tool", lookup.Tool, "cause", cmp.Or(err, errNoID))
+		return self{Failed: time.Now()}
+	case TypeOf(accounts, probe.Scalar(data, lookup.Type), name) == Person:
+		d.log.Warn(`authors.self = ["auto"] is ignored for a credential that is a person's; its comments are known by their ids`, "account", id)
+		return self{}
+	}
+	return self{ID: strings.Clone(id), Name: strings.Clone(name)}
+}
+
+var errNoID = errors.New("its result has no id")
+
+// AddSelves adds to rules what is known about the agents' own accounts. With no credential, any one that is
+// resolved stands for the main one.
+func (d *Directory) AddSelves(rules *Rules, credential string) {
+	rules.MainUnresolved = true
+	for _, account := range d.accounts() {
+		resolved := account.Failed.IsZero()
+		if resolved && (account.Credential == credential || credential == "") {
+			rules.MainUnresolved = false
+		}
+		rules.OtherUnresolved = rules.OtherUnresolved || !resolved && time.Since(account.Failed) < doubtLife
+		for _, known := range []string{account.ID, account.Name} {
+			if known != "" && !slices.Contains(rules.Own, known) {
+				rules.Own = append(rules.Own, known)
+			}
+		}
+	}
+}
+
+// TypeOf returns what the comment states its author to be, or else what the upstream says when asked. Fetch may
+// be nil.
+func (d *Directory) TypeOf(ctx context.Context, comment *probe.Comment, accounts *preset.Accounts, fetch Fetch) Type {
+	stated := TypeOf(accounts, comment.AuthorType, comment.AuthorName)
+	if stated != Unstated || accounts.User.Tool == "" || comment.Author == "" {
+		return stated
+	}
+	if tracker.View(d.users, comment.Author, func(known *Type) { stated = *known }) || fetch == nil {
+		return stated
+	}
+	life := userLife
+	data, err := fetch(ctx, accounts.User.Tool, accounts.User.For(comment.Author))
+	if err != nil {
+		life = retryAfter
+	}
+	stated = TypeOf(accounts, probe.Scalar(data, accounts.User.Type), probe.Scalar(data, accounts.User.Name))
+	d.users.Update(strings.Clone(comment.Author), life, func(known *Type, _ bool) tracker.Change {
+		*known = stated
+		return tracker.Changed
+	})
+	return stated
+}
+
+// KnowsSelf reports whether any credential's account has been resolved.
+func (d *Directory) KnowsSelf() bool {
+	return slices.ContainsFunc(d.accounts(), func(s self) bool { return s.Failed.IsZero() })
+}

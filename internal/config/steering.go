@@ -1,0 +1,184 @@
+package config
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rivo/uniseg"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"golang.org/x/net/http/httpguts"
+
+	"signalproxy/internal/preset"
+)
+
+// Authors says which accounts are the agent's, and who may steer it.
+type Authors struct {
+	Self    []string `toml:"self"`
+	Trusted []string `toml:"trusted"`
+}
+
+// AsksWhoAmI reports whether the agent's account is to be asked of the upstream.
+func (a *Authors) AsksWhoAmI() bool { return slices.Contains(a.Self, Auto) }
+
+// Listed returns the accounts that are named outright.
+func (a *Authors) Listed() []string {
+	return slices.DeleteFunc(slices.Clone(a.Self), func(id string) bool { return id == Auto })
+}
+
+// Stop lets people halt agents by commenting.
+type Stop struct {
+	Enabled bool          `toml:"enabled"`
+	Prefix  string        `toml:"prefix"`
+	Hold    time.Duration `toml:"hold"`
+	Fresh   time.Duration `toml:"fresh"`
+}
+
+// Ambient is the mode in which an agent hears comments that don't address it.
+const Ambient = "ambient"
+
+// Engage decides which comments agents hear.
+type Engage struct {
+	Enabled      bool     `toml:"enabled"`
+	Mode         string   `toml:"mode"`
+	Names        []string `toml:"names"`
+	AmbientPages []string `toml:"ambient_pages"`
+}
+
+// Webhook receives word of comments as they are made.
+type Webhook struct {
+	Listen          string            `toml:"listen"`
+	NotionSecret    string            `toml:"notion_secret"`
+	GitHubSecret    string            `toml:"github_secret"`
+	Pages           []string          `toml:"pages"`
+	UpstreamHeaders map[string]string `toml:"upstream_headers"`
+}
+
+// Secret returns a provider's secret, or "".
+func (w *Webhook) Secret(provider string) string {
+	return map[string]string{"notion": w.NotionSecret, "github": w.GitHubSecret}[provider]
+}
+
+// Header returns UpstreamHeaders as a request would have them.
+func (w *Webhook) Header() http.Header {
+	header := http.Header{}
+	for name, value := range w.UpstreamHeaders {
+		header.Set(name, value)
+	}
+	return header
+}
+
+// Todo keeps a to-do list for each agent.
+type Todo struct {
+	// ParentHeader also tells a stop whose descendant an agent is.
+	ParentHeader string `toml:"parent_header"`
+}
+
+// Wake is where to report a comment that no running agent hears.
+type Wake struct {
+	URL    string `toml:"url"`
+	Secret string `toml:"secret"`
+}
+
+// Judges reports whether any setting calls for a verdict on each comment.
+func (c *Config) Judges() bool {
+	return c.Stop.Enabled || c.Engage.Enabled || c.Webhook.Listen != "" || c.Wake.URL != "" || len(c.Authors.Self) > 0
+}
+
+func (l *loader) validateSteering() {
+	l.duration("stop.hold", l.Stop.Hold, time.Millisecond)
+	l.duration("stop.fresh", l.Stop.Fresh, 0)
+	l.choice("engage.mode", &l.Engage.Mode, Ambient, "addressed")
+	for key, list := range map[string][]string{
+		"authors.self": l.Authors.Self, "authors.trusted": l.Authors.Trusted, "engage.ambient_pages": l.Engage.AmbientPages, "webhook.pages": l.Webhook.Pages,
+	} {
+		l.require(!slices.Contains(list, ""), key, "has an empty entry")
+	}
+	for _, name := range l.Engage.Names {
+		l.require(uniseg.GraphemeClusterCount(name) >= 2, "engage.names", "%q is under two characters, so too many comments would hold it", name)
+	}
+	if l.Engage.Enabled && len(l.Engage.Names) == 0 && len(l.Authors.Self) == 0 {
+		const fix = "set engage.names or authors.self"
+		l.require(l.Engage.Mode == Ambient, "engage.mode", "nothing could address the agent; %s", fix)
+		l.require(l.Engage.Mode != Ambient || slices.Contains(l.Engage.AmbientPages, "*"), "engage.ambient_pages", "nothing could address the agent on other pages; %s", fix)
+		l.Warnings = append(l.Warnings, "nothing can address the agent, so it would never hear a page again after stand_down; "+fix)
+	}
+	l.headerName("todo.parent_header", &l.Todo.ParentHeader)
+	l.validateWebhook()
+	l.validateWake()
+	if len(l.Candidates) == 1 && l.Preset != Auto {
+		refusals, cautions := l.Misfits(l.Candidates[0])
+		for _, problem := range refusals {
+			l.fail(problem.Key, "%s", problem.Text)
+		}
+		l.Warnings = append(l.Warnings, cautions...)
+	}
+}
+
+// Misfits returns the settings that can't work with a preset, and those that work only in part.
+func (c *Config) Misfits(chosen *preset.Preset) (refusals []preset.Problem, cautions []string) {
+	refuse := func(key, text string) {
+		refusals = append(refusals, preset.Problem{Key: key, Text: "the preset " + chosen.Name + " " + text})
+	}
+	var mute, providers []string
+	for _, kind := range chosen.Kinds() {
+		if providers = append(providers, kind.Webhook); !kind.Steerable() {
+			mute = append(mute, kind.Name())
+		}
+	}
+	allMute := len(mute) == len(chosen.Kinds())
+	if c.Stop.Enabled && allMute {
+		refuse("stop.enabled", "gives no author ids or no text, so a person's stop can't be told from an agent's")
+	}
+	if c.Engage.Enabled && allMute {
+		refuse("engage.enabled", "gives no author ids or no text, so no comment can address the agent")
+	}
+	if (c.Stop.Enabled || c.Engage.Enabled) && len(mute) > 0 && !allMute {
+		cautions = append(cautions, "comments on "+strings.Join(mute, " and ")+" pages have no author ids, so they can't stop or address an agent")
+	}
+	if c.Authors.AsksWhoAmI() && chosen.Accounts.Self.Tool == "" {
+		refuse("authors.self", `has no who-am-I tool for "auto"; list the ids of the agent's accounts`)
+	}
+	for _, provider := range []string{"notion", "github"} {
+		if c.Webhook.Listen != "" && c.Webhook.Secret(provider) != "" && !slices.Contains(providers, provider) {
+			refuse("webhook."+provider+"_secret", "has no pages that "+provider+"'s webhooks are about")
+		}
+	}
+	return refusals, cautions
+}
+
+func (l *loader) validateWebhook() {
+	hooks := &l.Webhook
+	hasSecret := hooks.NotionSecret != "" || hooks.GitHubSecret != ""
+	for name, value := range hooks.UpstreamHeaders {
+		l.require(httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value), "webhook.upstream_headers."+name, "this is not a valid header")
+	}
+	if hooks.Listen == "" {
+		if hasSecret {
+			l.Warnings = append(l.Warnings, "a webhook secret is set, but webhook.listen is not, so no webhook is received")
+		}
+		return
+	}
+	l.address("webhook.listen", hooks.Listen)
+	l.apart("webhook.listen", hooks.Listen, "listen", l.Listen)
+	l.require(hasSecret, "webhook.listen", "needs webhook.notion_secret or webhook.github_secret; for Notion's handshake, any text will do until it sends the token")
+	if hooks.NotionSecret != "" && len(hooks.UpstreamHeaders) == 0 && l.UpstreamURL != nil {
+		l.Warnings = append(l.Warnings, "without webhook.upstream_headers, a Notion comment can be read only while an agent that watches its page has a call open")
+	}
+}
+
+// apart refuses two listeners on one port, unless the system is to choose it.
+func (l *loader) apart(key, address, otherKey, other string) {
+	l.require(address != other || strings.HasSuffix(address, ":0"), key, "is the same as %s; each needs a port of its own", otherKey)
+}
+
+func (l *loader) validateWake() {
+	if l.Wake.URL == "" {
+		return
+	}
+	l.httpURL("wake.url", l.Wake.URL)
+	_, err := standardwebhooks.NewWebhook(l.Wake.Secret)
+	l.require(err == nil && strings.HasPrefix(l.Wake.Secret, "whsec_") && l.Wake.Secret != "whsec_", "wake.secret",
+		`wake.url needs a secret of the form "whsec_" and base64, such as "whsec_" and the output of openssl rand -base64 32`)
+}

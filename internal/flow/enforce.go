@@ -1,0 +1,94 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/audit"
+	"signalproxy/internal/preset"
+	"signalproxy/internal/stop"
+)
+
+// stopsChanged cuts off what a new stop forbids, and tells the calls that wait for a change.
+func (f *Flow) stopsChanged() {
+	f.stopEpoch.Add(1)
+	f.news.signal()
+	f.spawn(f.enforce)
+}
+
+func (f *Flow) enforce() {
+	for _, c := range f.openCalls() {
+		if exposed := c.exposed.Load(); exposed != nil && c.trusted.Load() {
+			if block := exposed.blocked(); block != nil {
+				exposed.cutOff(block, c.currentLink())
+			}
+		}
+	}
+	for _, t := range f.tasks.Values() {
+		f.enforceOn(t)
+	}
+}
+
+// cutOff answers a call in flight, and has the upstream give it up. Over HTTP the answer also closes its stream,
+// which is how revision 2026-07-28 cancels.
+func (c *call) cutOff(block *stop.Block, link *intercept.Link) {
+	if !c.request.Answer(c.stopReply(block, stop.CutOff)) {
+		return
+	}
+	link.Cancel(c.request.ID)
+	c.f.auditCancel(c.agent, block)
+}
+
+func (f *Flow) auditCancel(agent string, block *stop.Block) {
+	f.judge.Audit.Write(audit.Record{Source: audit.Call, Verdict: "cancel", Reason: "a stop came while it was in flight", Agent: agent, Page: preset.IDOf(block.Page)})
+}
+
+// enforceOn cancels a running task if a stop forbids it.
+func (f *Flow) enforceOn(t *task) {
+	link := t.link.Load()
+	if link == nil {
+		return
+	}
+	block := f.blocked(&t.identity, &t.toolCall)
+	if block == nil || !t.link.CompareAndSwap(link, nil) {
+		return
+	}
+	t.stopped.Store(block)
+	f.auditCancel(t.agent, block)
+	f.spawn(func() {
+		ctx, cancel := context.WithTimeout(f.ctx, f.settings.Load().Probe.Timeout)
+		defer cancel()
+		params := fmt.Appendf(nil, `{"taskId":%s}`, gjson.AppendJSONString(nil, t.id))
+		if _, err := link.Request(ctx, intercept.Request{Method: "tasks/cancel", Name: t.id, Params: params}); err != nil {
+			f.Warn("can't cancel a task", err)
+		}
+	})
+}
+
+// A broadcast wakes all who wait on it. The zero value is ready.
+type broadcast struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+func (b *broadcast) wait() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == nil {
+		b.next = make(chan struct{})
+	}
+	return b.next
+}
+
+func (b *broadcast) signal() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next != nil {
+		close(b.next)
+		b.next = nil
+	}
+}

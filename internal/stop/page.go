@@ -1,0 +1,69 @@
+package stop
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"signalproxy/internal/order"
+)
+
+const maxHandled = 64
+
+// A Page is whether a page is stopped. It is stored.
+type Page struct {
+	order.Clock
+	Since   time.Time `json:"since,omitzero"` // when this stop began; a later one on top of it moves only Until
+	Until   time.Time `json:"until,omitzero"`
+	Ref     string    `json:"ref,omitempty"` // so that a halted agent can probe for a resume
+	Handled []string  `json:"handled,omitempty"`
+}
+
+// An Outcome is what a command did.
+type Outcome int
+
+// A Repeat has been handled before. A Superseded command is older than the page's last change.
+const (
+	Repeat Outcome = iota
+	Superseded
+	Stopped
+	Resumed
+	NothingToResume
+)
+
+// Holds reports whether the page is closed.
+func (p *Page) Holds(now time.Time) bool { return now.Before(p.Until) }
+
+// Apply acts on a command, once. Noting its id and acting are one step, so nobody can find it handled and the
+// page not yet stopped.
+func (p *Page) Apply(command Command, event order.Event, now time.Time, hold time.Duration) Outcome {
+	if slices.Contains(p.Handled, event.ID) || event.ID == p.Comment {
+		return Repeat
+	}
+	p.Handled = slices.Concat(p.Handled[max(0, len(p.Handled)-maxHandled+1):], []string{strings.Clone(event.ID)})
+	if !p.Admits(event, command == Stop) {
+		return Superseded
+	}
+	p.Advance(event, now)
+	return p.set(command, now, hold)
+}
+
+// Override acts for an operator, at the present time.
+func (p *Page) Override(command Command, now time.Time, hold time.Duration) Outcome {
+	p.Set(now)
+	return p.set(command, now, hold)
+}
+
+func (p *Page) set(command Command, now time.Time, hold time.Duration) Outcome {
+	held := p.Holds(now)
+	if command == Stop {
+		if p.Until = now.Add(hold); !held {
+			p.Since = now
+		}
+		return Stopped
+	}
+	if p.Until = (time.Time{}); held {
+		return Resumed
+	}
+	return NothingToResume
+}

@@ -1,0 +1,74 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+)
+
+// A Watch is what one agent knows of one page.
+type Watch struct {
+	Target
+	Names    []string
+	Title    string
+	Unheard  int
+	Readable bool // a listing has succeeded with the agent's credential
+	Failures int  // of its latest probes, in a row
+}
+
+func (w *watch) describe() Watch {
+	return Watch{w.target(), slices.Clone(w.names), w.title, len(w.pending), w.readable, w.failures}
+}
+
+// Watches returns an agent's pages, the most recently used first.
+func (t *Tracker) Watches(agent string) (watches []Watch) {
+	View(t.agents, agent, func(a *Agent) { watches = a.describe() })
+	return watches
+}
+
+func (a *Agent) describe() []Watch {
+	watches := make([]Watch, len(a.watches))
+	for i, w := range a.watches {
+		watches[i] = w.describe()
+	}
+	return watches
+}
+
+func (a *Agent) watchingAny(names []string) *watch {
+	if i := slices.IndexFunc(a.watches, func(w *watch) bool { return w.goesBy(names) }); i >= 0 {
+		return a.watches[i]
+	}
+	return nil
+}
+
+// Watch returns the page with any of these names, if the agent watches it.
+func (t *Tracker) Watch(agent string, names []string) (found Watch, watches bool) {
+	View(t.agents, agent, func(a *Agent) {
+		w := a.watchingAny(names)
+		if watches = w != nil; watches {
+			found = w.describe()
+		}
+	})
+	return found, watches
+}
+
+// Heard reports whether an agent has been told of a comment, or has read it.
+func (t *Tracker) Heard(agent string, names []string, comment string) (heard bool) {
+	id := hashID(comment)
+	View(t.agents, agent, func(a *Agent) {
+		w := a.watchingAny(names)
+		heard = w != nil && w.hasSeen(id) && w.pendingIndex(id) < 0
+	})
+	return heard
+}
+
+// MakeDue has a page probed at the agent's next call, whatever the debounce.
+func (t *Tracker) MakeDue(agent string, names []string) {
+	const longAgo = int64(time.Second) // not 0, which means never probed
+	t.change(agent, func(a *Agent) bool {
+		w := a.watchingAny(names)
+		if w != nil {
+			w.probedAt, w.freshAt = longAgo, 0
+		}
+		return w != nil
+	})
+}
