@@ -44,6 +44,9 @@ func (o *ownRequests) roundTrip(ctx context.Context, id []byte, send func() (*Re
 	o.mu.Unlock()
 	defer o.take(id)
 	response, err := send()
+	if err != nil {
+		o.giveUp() // the request may arrive all the same
+	}
 	if err != nil || !succeeded(response.Status) {
 		return response, err
 	}
@@ -55,9 +58,7 @@ func (o *ownRequests) roundTrip(ctx context.Context, id []byte, send func() (*Re
 		}
 		response.Reply = <-arrival
 	case <-ctx.Done():
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.givenUp = time.Now()
+		o.giveUp()
 		return nil, ctx.Err()
 	}
 	if response.Reply == nil {
@@ -65,6 +66,12 @@ func (o *ownRequests) roundTrip(ctx context.Context, id []byte, send func() (*Re
 	}
 	response.Status = http.StatusOK
 	return response, nil
+}
+
+func (o *ownRequests) giveUp() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.givenUp = time.Now()
 }
 
 func (o *ownRequests) take(id []byte) chan *Message {
