@@ -5,7 +5,7 @@ import "strings"
 // Accounts says how the upstream describes authors.
 type Accounts struct {
 	// Self is the who-am-I tool. User is the tool that describes the account {author}.
-	Self Account `toml:"self"`
+	Self Self    `toml:"self"`
 	User Account `toml:"user"`
 	// Person lists the types that mean a person. Any other that is stated means not one.
 	Person []string `toml:"person"`
@@ -18,9 +18,14 @@ type Accounts struct {
 // An Account is a tool that describes one, and the paths in its result.
 type Account struct {
 	Lookup
-	ID   string `toml:"id"`
 	Name string `toml:"name"`
 	Type string `toml:"type"`
+}
+
+// Self is an Account whose id is not known beforehand.
+type Self struct {
+	Account
+	ID string `toml:"id"`
 }
 
 // For returns the arguments that ask about an author.
