@@ -32,6 +32,8 @@ type Options struct {
 	Upstream func(wiki http.Handler) http.Handler
 	// DialError, if set, is asked before each connection to the upstream, and can fail it.
 	DialError func(ctx context.Context) error
+	// Wakes, if set, is served as wake.url, with WakeSecret. Config must then have no [wake] table.
+	Wakes http.Handler
 	// LogLevel is the least that Logs keeps. Nil keeps everything.
 	LogLevel slog.Leveler
 }
@@ -44,7 +46,9 @@ type Rig struct {
 	Page wiki.Page
 	// URL is the proxy's MCP endpoint, and UpstreamURL the upstream's.
 	URL, UpstreamURL string
-	// Client reaches both. It neither asks for compression nor follows redirects.
+	// WebhookURL is set if webhook.listen is, whatever address that names.
+	WebhookURL string
+	// Client reaches them all. It neither asks for compression nor follows redirects.
 	Client *http.Client
 
 	t       *testing.T
@@ -94,6 +98,9 @@ func start(t *testing.T, options Options, network network) *Rig {
 
 func (r *Rig) startProxy(options Options) {
 	r.t.Helper()
+	if options.Wakes != nil {
+		options.Config += "\n[wake]\nurl = " + Quote(r.Serve(options.Wakes)) + "\nsecret = " + Quote(WakeSecret)
+	}
 	var err error
 	r.Config, err = config.Load(config.Sources{File: "rig.toml", Text: []byte(options.Config + "\n"), Upstream: r.UpstreamURL})
 	r.must(err)
@@ -111,10 +118,15 @@ func (r *Rig) startProxy(options Options) {
 	r.must(err)
 	listener, url := r.listen()
 	r.URL = url + "/mcp"
+	listeners := app.Listeners{Proxy: listener}
+	if r.Config.Webhook.Listen != "" {
+		listeners.Webhook, url = r.listen()
+		r.WebhookURL = url + "/webhooks/"
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
-	go func() { stopped <- proxy.Serve(ctx, app.Listeners{Proxy: listener}) }()
+	go func() { stopped <- proxy.Serve(ctx, listeners) }()
 	r.t.Cleanup(func() {
 		stop()
 		if err := <-stopped; err != nil {
