@@ -14,6 +14,7 @@ func TestDemoTellsTheStoryFromAnyFolder(t *testing.T) {
 	stdout, stderr := run(t, 0, "demo")
 	const line = "[signal] new comments: 1 on page"
 	wantText(t, stdout, "editPageText", "person:", "editPageText", line, `("Launch plan")`, "→ listComments", "Friday is a holiday", "getPage")
+	wantText(t, stdout, `person: "stop"`, "[signal] stop requested on page", "edits received: 1", `person: "resume"`, "edits received: 2")
 	firstChapter := strings.Split(stdout, "\n== ")[1]
 	if count := strings.Count(firstChapter, line); count != 1 {
 		t.Errorf("the line appears %d times", count)
@@ -38,7 +39,20 @@ func TestDemoServesAnAgentAndAPageToCommentOn(t *testing.T) {
 	page := gjson.Get(agents[0].call("listPages", `{}`)[0], "0.slugId").Str
 	agents[1].call("editPageText", `{"pageId":"`+page+`","find":"Friday","replace":"Thursday"}`)
 
-	html := func(response *http.Response, err error) string {
+	html := pageReader(t)
+	wantText(t, html(http.Get(site)), "We launch on Thursday.", `action="/pages/`+page+`"`)
+	wantText(t, html(http.PostForm(site+"pages/"+page, url.Values{"text": {"Why <b>Thursday</b>?"}})), "Why &lt;b&gt;Thursday")
+	for _, agent := range agents {
+		agent.hearsOnce(page)
+	}
+	if code := p.terminate(); code != 0 {
+		t.Errorf("exit code %d after SIGTERM", code)
+	}
+}
+
+// pageReader returns a function that reads the body of a reply, which must be a 200.
+func pageReader(t *testing.T) func(*http.Response, error) string {
+	return func(response *http.Response, err error) string {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
@@ -50,12 +64,34 @@ func TestDemoServesAnAgentAndAPageToCommentOn(t *testing.T) {
 		}
 		return string(text)
 	}
-	wantText(t, html(http.Get(site)), "We launch on Thursday.", `action="/pages/`+page+`"`)
-	wantText(t, html(http.PostForm(site+"pages/"+page, url.Values{"text": {"Why <b>Thursday</b>?"}})), "Why &lt;b&gt;Thursday")
-	for _, agent := range agents {
-		agent.hearsOnce(page)
-	}
-	if code := p.terminate(); code != 0 {
-		t.Errorf("exit code %d after SIGTERM", code)
+}
+
+func TestDemoPageStopsAndResumesAnAgent(t *testing.T) {
+	for _, revision := range eitherKindOfClient {
+		t.Run(revision, func(t *testing.T) {
+			p := start(t, command(t, "demo", "--serve"))
+			agent, site := connectSDK(t, p.await(&p.stdout, `MCP endpoint: +(\S+)\n`), revision), p.await(&p.stdout, `Wiki page: +(\S+)\n`)
+			page, html := gjson.Get(agent.call("listPages", `{}`)[0], "0.slugId").Str, pageReader(t)
+			edit := func() string {
+				return agent.call("editPageText", `{"pageId":"`+page+`","find":"Friday","replace":"Sunday"}`)[0]
+			}
+			comment := func(text string) { html(http.PostForm(site+"pages/"+page, url.Values{"text": {text}})) }
+			wait := func() string { return strings.Join(agent.call("wait_for_comments", `{"timeout_seconds":10}`), "\n") }
+			agent.read(page)
+
+			comment("Is Friday right?")
+			wantText(t, wait(), "[signal] new comments: 1 on page "+page)
+
+			comment("stop")
+			eventually(t, "the stop", func() bool {
+				return strings.HasPrefix(agent.call("getPage", `{"pageId":"`+page+`"}`)[0], "[signal] stop requested on page "+page)
+			})
+			wantText(t, edit(), "[signal] stop requested on page "+page, "This call was not made.")
+			wantText(t, html(http.Get(site)), "We launch on Friday.", "<kbd>stop</kbd>", "<kbd>resume</kbd>")
+
+			comment("resume")
+			eventually(t, "the write", func() bool { return !strings.HasPrefix(edit(), "[signal] stop") })
+			wantText(t, html(http.Get(site)), "We launch on Sunday.")
+		})
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"signalproxy/internal/wiki"
 )
 
+const editTool = "editPageText"
+
 // A scene acts out a chapter and prints it. After the first failure, kept in err, it does nothing
 // more, so a chapter reads as a plain list of steps.
 type scene struct {
@@ -80,8 +82,9 @@ type arguments struct {
 
 // A result is what the story shows of a tool's result.
 type result struct {
-	shown string
-	lines []string
+	shown   string
+	lines   []string
+	isError bool
 }
 
 func (s *scene) connect(name string) *agent {
@@ -105,7 +108,7 @@ func (s *scene) disconnect() {
 }
 
 func (a *agent) edit(find, replace string) result {
-	return a.call("editPageText", arguments{PageID: a.scene.page.Slug, Find: find, Replace: replace}, "data.content")
+	return a.call(editTool, arguments{PageID: a.scene.page.Slug, Find: find, Replace: replace}, "data.content")
 }
 
 // call prints a call, the part of the wiki's JSON at path, and whatever the proxy added.
@@ -119,6 +122,7 @@ func (a *agent) call(tool string, args arguments, path string) (r result) {
 	if s.expect(err == nil, "%s: %v", tool, err); err != nil {
 		return r
 	}
+	r.isError = reply.IsError
 	for _, content := range reply.Content {
 		switch block, ok := content.(*mcp.TextContent); {
 		case !ok:

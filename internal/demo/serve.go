@@ -27,12 +27,25 @@ const instructions = `The built-in wiki is running behind signal-proxy. It keeps
      Turn the wiki page %[4]q into a full checklist, adding one item at a time.
 
 3. While it works, open the wiki page and leave a comment. Its next result tells it so.
+
+4. Comment "stop", and its next write is refused. Comment "resume", and it may go on.
+   To have it carry on by itself, add this to the task:
+
+     If you are stopped, call wait_for_comments until the stop lifts.
+`
+
+const steering = `
+[stop]
+enabled = true
+[engage]
+enabled = true
+names = ["agent"]
 `
 
 // Serve runs the wiki behind the proxy, with a web page to comment on, until ctx ends.
 // The proxy takes a free port if port is 0.
 func Serve(ctx context.Context, stdout io.Writer, port uint16) error {
-	return withStage(ctx, port, "", func(ctx context.Context, s *stage) error {
+	return withStage(ctx, port, steering, func(ctx context.Context, s *stage) error {
 		siteURL, err := s.serve(ctx, newSite(s.wiki))
 		if err != nil {
 			return err

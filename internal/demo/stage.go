@@ -67,11 +67,12 @@ func (s *stage) start(ctx context.Context, port uint16, settings string) (err er
 		return err
 	}
 	text := fmt.Appendf(nil, "probe.debounce = %q\nprobe.wait = %q\n%s", debounce, probeWait, settings)
-	cfg, err := config.Load(config.Sources{File: "demo.toml", Text: text, Upstream: upstream + "/mcp"})
+	environ := []string{config.VariablePrefix + "STOP_FRESH=" + debounce.String()}
+	cfg, err := config.Load(config.Sources{File: "demo.toml", Text: text, Environ: environ, Upstream: upstream + "/mcp"})
 	if err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	logger := slog.New(withoutAudit{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})})
 	proxy, err := app.New(cfg, app.Options{Logger: logger})
 	if err != nil {
 		return err
@@ -86,6 +87,16 @@ func (s *stage) start(ctx context.Context, port uint16, settings string) (err er
 		return proxy.Serve(ctx, app.Listeners{Proxy: listener})
 	})
 	return nil
+}
+
+// withoutAudit keeps the audit log, which is written whatever the level, from cutting into the story.
+type withoutAudit struct{ slog.Handler }
+
+func (h withoutAudit) Handle(ctx context.Context, record slog.Record) error {
+	if !h.Enabled(ctx, record.Level) {
+		return nil
+	}
+	return h.Handler.Handle(ctx, record)
 }
 
 // serve runs handler until ctx ends, and returns its URL.

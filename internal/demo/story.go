@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -18,6 +19,7 @@ type chapter struct {
 
 var story = []chapter{
 	{title: "A comment reaches the agent, once", play: commentReachesAgent},
+	{title: "A person stops the agent, and lets it go on", settings: "[stop]\nenabled = true", play: stopAndResume},
 }
 
 // Run prints the story as it happens. It fails if anything happens otherwise.
@@ -74,4 +76,50 @@ func commentReachesAgent(s *scene) {
 	s.step("The line doesn't come back, and the agent's own reply is not news.")
 	s.awaitDebounce()
 	s.expectLines(agent.call("getPage", arguments{PageID: s.page.Slug}, "data.content"))
+}
+
+func stopAndResume(s *scene) {
+	agent := s.connect("writer")
+
+	s.step("The agent starts to change the page %q.", s.page.Title)
+	s.expectLines(agent.edit("is not written yet", "is cancelled"))
+
+	s.step("A person sees that, and comments one word.")
+	s.comment("stop")
+
+	s.step("The proxy refuses the agent's next write. The wiki never gets it.")
+	s.expectStopped(agent.edit("on Friday", "never"))
+	s.expectWiki(1, "We launch on Friday.")
+
+	s.step("The page is closed to other agents too.")
+	s.expectStopped(s.connect("editor").edit("Friday", "Sunday"))
+	s.expectWiki(1, "We launch on Friday.")
+
+	s.step("The agent can still answer.")
+	s.expectLines(agent.call("createComment", arguments{PageID: s.page.Slug, Content: "I have stopped."}, "data.content"))
+
+	s.step("The person lets it go on.")
+	s.comment("resume")
+
+	s.step("The next write goes through.")
+	s.expectLines(agent.edit("is cancelled", "goes out at noon"))
+	s.expectWiki(2, "goes out at noon")
+}
+
+func (s *scene) expectStopped(got result) {
+	s.expect(got.isError && strings.HasPrefix(strings.Join(got.lines, "\n"), "[signal] stop requested on page "+s.page.Slug), "the call was not refused")
+}
+
+// expectWiki checks the wiki's own record of calls, and its page.
+func (s *scene) expectWiki(wantEdits int, wantText string) {
+	edits := 0
+	for _, call := range s.wiki.Calls() {
+		if call.Tool == editTool {
+			edits++
+		}
+	}
+	page, err := s.wiki.Page(s.page.ID)
+	s.expect(err == nil && strings.Contains(page.Text, wantText), "the page says %q, without %q", page.Text, wantText)
+	s.expect(edits == wantEdits, "the wiki has got %d edits, not %d", edits, wantEdits)
+	s.printf("   wiki: edits received: %d; the page says %q\n", edits, page.Text)
 }

@@ -15,3 +15,10 @@ func TestStoryFailsWhenItGoesOtherwise(t *testing.T) {
 		t.Errorf("the story went on after its failure:\n%s", &out)
 	}
 }
+
+func TestStoryFailsWhenAStopDoesNotHold(t *testing.T) {
+	err := tell(t.Context(), new(strings.Builder), []chapter{{title: "Stop is off", play: stopAndResume}})
+	if err == nil || !strings.Contains(err.Error(), "step 3: the call was not refused") {
+		t.Errorf("got %v, want a failure at the write after the stop", err)
+	}
+}
