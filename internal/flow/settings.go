@@ -89,7 +89,7 @@ func trackerOptions(cfg *config.Config) tracker.Options {
 func (f *Flow) probeOptions(cfg *config.Config, chosen *preset.Preset) probe.Options {
 	rate, burst := cfg.Budget(chosen)
 	return probe.Options{
-		Rate: rate, Burst: burst, Rest: max(cfg.Probe.Debounce, time.Second), Credentials: cfg.Tracker.MaxAgents,
+		Rate: rate, Burst: burst, Rest: max(cfg.Probe.Debounce*3/2, time.Second), Credentials: cfg.Tracker.MaxAgents,
 		BreakerFailures: cfg.Probe.Breaker.Failures, BreakerCooldown: cfg.Probe.Breaker.Cooldown,
 		OnBreaker: func(state string) {
 			level := slog.LevelInfo
