@@ -146,6 +146,8 @@ func (m *Message) scan(s *scanner) int {
 	if end != failed {
 		m.Raw = s.data[m.offset:end]
 	}
+	// A server may run a call that has no id, which the handler would take for a notification.
+	s.ambiguous = s.ambiguous || m.Method == "tools/call" && m.ID == nil
 	return end
 }
 

@@ -97,7 +97,9 @@ func (c *call) lookForResume(block *stop.Block) {
 		defer close(done)
 		ctx, cancel := r.timeout()
 		defer cancel()
-		r.check(ctx, page, since, nil)
+		if r.check(ctx, page, since, nil) {
+			r.fetchTitle(page)
+		}
 	}) {
 		patience.await(done)
 	}

@@ -57,7 +57,6 @@ func (f *Flow) enforceOn(t *task) {
 	if block == nil || !t.link.CompareAndSwap(link, nil) {
 		return
 	}
-	t.stopped.Store(block)
 	f.auditCancel(t.agent, block)
 	f.spawn(func() {
 		ctx, cancel := context.WithTimeout(f.ctx, f.settings.Load().Probe.Timeout)

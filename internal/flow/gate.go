@@ -45,18 +45,19 @@ func (c *call) gate(own *ownTool) bool {
 func (c *call) findBlock(forUpstream bool) *stop.Block {
 	epoch := c.f.stopEpoch.Load()
 	block := c.blocked()
+	if block != nil && !c.known {
+		c.listTools() // only a caller that is accepted may start a probe
+	}
 	if block != nil && c.known {
 		c.lookForResume(block)
 		block = c.blocked()
-	}
-	if block == nil && c.task != nil {
-		block = c.task.stopped.Load()
 	}
 	if block != nil || !forUpstream {
 		return block
 	}
 	if c.request.Method == "tools/call" && c.settings.preset != nil && c.settings.preset.MayWrite(c.tool) && c.checkBeforeWrite() {
 		if block = c.blocked(); block != nil {
+			c.f.enforce() // at once, or an earlier call of this batch would be forwarded first
 			return block
 		}
 	}

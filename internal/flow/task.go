@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"signalproxy/intercept"
-	"signalproxy/internal/stop"
 	"signalproxy/rewrite"
 )
 
@@ -26,9 +25,8 @@ var tasksExtension = []byte(`io.modelcontextprotocol/tasks`)
 type task struct {
 	identity
 	toolCall
-	id      string
-	link    atomic.Pointer[intercept.Link] // while it runs and a stop could cancel it
-	stopped atomic.Pointer[stop.Block]
+	id   string
+	link atomic.Pointer[intercept.Link] // while it runs and a stop could cancel it
 }
 
 // mayBecomeTask reports whether the reply could be a task's handle: under 2025-11-25 the client asks for one, and
