@@ -75,7 +75,7 @@ func (d *Directory) Resolve(ctx context.Context, credential string, accounts *pr
 		found.Credential = credential
 		d.selves.Update(selvesKey, selvesLife, func(s *selves, _ bool) tracker.Change {
 			others := slices.DeleteFunc(slices.Clone(s.Accounts), func(other self) bool { return other.Credential == credential })
-			s.Accounts = append(others[max(0, len(others)-maxSelves+1):], found)
+			s.Accounts = slices.Concat(others[max(0, len(others)-maxSelves+1):], []self{found})
 			return tracker.Changed
 		})
 		return nil, nil

@@ -79,7 +79,7 @@ func (r *Registry) Change(names []string, ref string, hold time.Duration, act fu
 	for _, agent := range halted {
 		r.changeHalts(agent, hold, func(h *halts) {
 			others := slices.DeleteFunc(slices.Clone(h.Pages), func(other halt) bool { return slices.Contains(names, other.Page) })
-			h.Pages = append(others[max(0, len(others)-maxHalts+1):], halt{names[0], after.Since})
+			h.Pages = slices.Concat(others[max(0, len(others)-maxHalts+1):], []halt{{names[0], after.Since}})
 		})
 	}
 	err := r.pages.Sync(names[0])
