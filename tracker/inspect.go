@@ -67,7 +67,7 @@ func (t *Tracker) MakeDue(agent string, names []string) {
 	t.change(agent, func(a *Agent) bool {
 		w := a.watchingAny(names)
 		if w != nil {
-			w.probedAt, w.freshAt = longAgo, 0
+			w.probedAt, w.freshAt = longAgo, min(w.freshAt, longAgo)
 		}
 		return w != nil
 	})

@@ -72,7 +72,7 @@ func (c *call) waitForComments() (text string, isError bool) {
 	limit := engage.DefaultWait
 	if given := gjson.GetBytes(c.request.Field("arguments"), "timeout_seconds"); given.Type != gjson.Null {
 		seconds := gjson.Parse(given.String())
-		if seconds.Type != gjson.Number || !(seconds.Num >= 0) {
+		if !gjson.Valid(given.String()) || seconds.Type != gjson.Number || seconds.Num < 0 {
 			return "timeout_seconds must be a number from 0 to 3600", true
 		}
 		limit = time.Duration(min(seconds.Num, engage.LongestWait.Seconds()) * float64(time.Second))

@@ -15,6 +15,8 @@ import (
 	"signalproxy/probe"
 )
 
+var errUnread = errors.New("the comment can't be read")
+
 // A Connector opens a session of the proxy's own with the upstream, under webhook.upstream_headers. It returns a nil
 // link if there are none.
 type Connector func(ctx context.Context) (link *intercept.Link, hangUp func(), err error)
@@ -55,6 +57,9 @@ func (w *receiver) Deliver(ctx context.Context, delivery *webhook.Delivery) erro
 			w.f.tracker.MakeDue(agent, names)
 		}
 		record.Verdict, record.Reason = "retry", err.Error()
+		if errors.Is(err, errUnread) && w.f.judge.Recorded(names, delivery.Comment.ID) {
+			record.Verdict, record.Reason, err = "duplicate", "it has been judged", nil
+		}
 		w.f.judge.Audit.Write(record)
 	}
 	return err
@@ -94,7 +99,7 @@ func (w *receiver) take(ctx context.Context, r reader, page preset.Page, deliver
 		}
 	}
 	if needsText {
-		return fmt.Errorf("the comment can't be read: %w", unread)
+		return fmt.Errorf("%w: %w", errUnread, unread)
 	}
 	_, err := r.intake(found)
 	return err
@@ -108,7 +113,11 @@ func (w *receiver) readers(ctx context.Context, r reader, page preset.Page) iter
 			lent.link, lent.credential = link, r.settings.identify(link, nil).credential
 			return &lent
 		}
-		watchers := w.f.judge.Watchers([]string{page.Key(r.site)})
+		names := []string{page.Key(r.site)}
+		watchers := slices.DeleteFunc(w.f.judge.Watchers(names), func(agent string) bool {
+			watch, _ := w.f.tracker.Watch(agent, names)
+			return !watch.Readable && watch.Failures > 0
+		})
 		for _, c := range w.f.openCalls() {
 			if link := c.currentLink(); c.trusted.Load() && slices.Contains(watchers, c.agent) && r.settings.site(link.Header()) == r.site {
 				if !yield(lend(link), nil) {

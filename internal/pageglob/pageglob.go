@@ -27,10 +27,18 @@ func Admit(patterns, keys []string) (admission Admission) {
 			if !isGlob && preset.FoldID(pattern) == id {
 				return ByName
 			}
-			if isGlob && match.Match(id, strings.ToLower(pattern)) {
+			if isGlob && (match.Match(id, strings.ToLower(pattern)) || match.Match(withoutDashes(id), strings.ToLower(pattern))) {
 				admission = ByWildcard
 			}
 		}
 	}
 	return admission
+}
+
+// withoutDashes returns a UUID as a page's URL has it, and any other id as it is.
+func withoutDashes(id string) string {
+	if bare := strings.ReplaceAll(id, "-", ""); preset.FoldID(bare) == id {
+		return bare
+	}
+	return id
 }

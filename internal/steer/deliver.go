@@ -29,7 +29,7 @@ type Mark struct {
 // deliver reports whether agents hear a comment that is no command. Whoever takes its mark acts on it.
 func (h *hearing) deliver(d *docket) bool {
 	verdict, record := h.decide(d)
-	key := h.Names[0] + " " + d.comment.ID
+	key := markKey(h.Names, d.comment.ID)
 	if !h.Offered[d.index] {
 		// It is a command that doesn't count. Say so once, and leave its verdict for an agent that it is news to.
 		key, record = key+" command", h.record(d, "not-a-command", d.doubt)
@@ -89,6 +89,19 @@ func (h *hearing) mark(key string, verdict engage.Verdict) (stored engage.Verdic
 	})
 	return stored, first
 }
+
+// Recorded reports whether a comment has its verdict, and that is stored.
+func (j *Judge) Recorded(names []string, comment string) bool {
+	if slices.Contains(j.Stops.Page(names).Handled, comment) {
+		_, err := j.Stops.Change(names, "", 0, func(*stop.Page) stop.Outcome { return stop.Repeat }) // only stores it
+		return err == nil
+	}
+	key, marked := markKey(names, comment), false
+	tracker.View(j.Marks, key, func(*Mark) { marked = true })
+	return marked && j.Marks.Sync(key) == nil
+}
+
+func markKey(names []string, comment string) string { return names[0] + " " + comment }
 
 // act engages the page, and wakes at once if nobody watches it, or later if no watcher has been told by then.
 func (h *hearing) act(d *docket, verdict engage.Verdict, record audit.Record) {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"signalproxy/internal/logging"
 	"signalproxy/probe"
 )
@@ -22,6 +24,8 @@ const (
 	maxAtOnce  = 32
 	bodyLimit  = 10 * time.Second
 	queueLimit = 5 * time.Second
+	tokenEvery = 10 * time.Second
+	tokenBurst = 10
 )
 
 // A Delivery is one new comment.
@@ -55,13 +59,15 @@ type handler struct {
 	receiver Receiver
 	warnings *logging.Throttle
 	slots    chan struct{}
+	log      *slog.Logger
+	tokens   *rate.Limiter // a throttle would hide a token that is sent again behind the first
 }
 
 // NewHandler serves POST /webhooks/notion and /webhooks/github.
 func NewHandler(receiver Receiver, log *slog.Logger) http.Handler {
 	mux, warnings, slots := http.NewServeMux(), logging.NewThrottle(log), make(chan struct{}, maxAtOnce)
 	for _, p := range []provider{notion, github} {
-		mux.Handle("POST /webhooks/"+p.name, &handler{p, receiver, warnings, slots})
+		mux.Handle("POST /webhooks/"+p.name, &handler{p, receiver, warnings, slots, log, rate.NewLimiter(rate.Every(tokenEvery), tokenBurst)})
 	}
 	return mux
 }
@@ -100,7 +106,10 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (status int, tex
 	_ = control.SetReadDeadline(time.Time{})
 	if token := h.handshake(body); token != "" {
 		// Anyone can send one, so it is only shown: the operator checks it by giving it back to Notion.
-		h.warnings.Warn("Notion sent a verification token; if you asked for it, paste it into Notion and set it as webhook.notion_secret", slog.String("token", token))
+		if !h.tokens.Allow() {
+			return http.StatusTooManyRequests, "too many verification tokens; send it again later"
+		}
+		h.log.Warn("Notion sent a verification token; if you asked for it, paste it into Notion and set it as webhook.notion_secret", slog.String("token", token))
 		return http.StatusOK, "the token is in the proxy's log"
 	}
 	if !isSigned(body, secret, r.Header.Get(h.signatureHeader)) {
