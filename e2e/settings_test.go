@@ -72,3 +72,11 @@ func TestVersion(t *testing.T) {
 		t.Errorf("version printed %q", stdout)
 	}
 }
+
+func TestCheckServesAStdioUser(t *testing.T) {
+	file := writeFile(t, "mine.toml", "[presets.desk.pages.ticket]\nid = 'n'\ncomment.id = 'id'\nlist = { tool = 'notes', arguments = { n = '{id}' } }\n")
+	_, stderr := run(t, 2, "check", "--config", file)
+	wantText(t, stderr, "check --stdio")
+	stdout, _ := run(t, 0, "check", "--config", file, "--stdio")
+	wantText(t, stdout, "ok: stdio, preset auto; your own presets: desk\n")
+}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"signalproxy/internal/app"
@@ -79,17 +82,30 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 type checkCommand struct {
 	upstreamFlags
+	Stdio bool `help:"Check the settings as the stdio command would, with no need of an upstream URL."`
 }
 
 func (c *checkCommand) Run() error {
-	cfg, err := load(c.sources())
+	sources := c.sources()
+	sources.NoUpstream = c.Stdio
+	cfg, err := load(sources)
 	if err != nil {
 		return err
 	}
 	for _, warning := range cfg.Warnings {
 		fmt.Fprintln(os.Stderr, "signal-proxy: warning:", warning)
 	}
-	fmt.Println("ok:", cfg.Summary())
+	var own []string
+	for _, name := range slices.Sorted(maps.Keys(cfg.Presets)) {
+		if !cfg.Presets[name].IsBuiltin() {
+			own = append(own, name)
+		}
+	}
+	summary := cfg.Summary()
+	if len(own) > 0 {
+		summary += "; your own presets: " + strings.Join(own, ", ")
+	}
+	fmt.Println("ok:", summary)
 	return nil
 }
 

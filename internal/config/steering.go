@@ -1,13 +1,14 @@
 package config
 
 import (
+	"encoding/base64"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rivo/uniseg"
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/net/http/httpguts"
 
 	"signalproxy/internal/preset"
@@ -90,6 +91,11 @@ func (l *loader) validateSteering() {
 	l.duration("stop.hold", l.Stop.Hold, time.Millisecond)
 	l.duration("stop.fresh", l.Stop.Fresh, 0)
 	l.choice("engage.mode", &l.Engage.Mode, Ambient, "addressed")
+	for i, id := range l.Authors.Self {
+		if strings.EqualFold(id, Auto) {
+			l.Authors.Self[i] = Auto
+		}
+	}
 	for key, list := range map[string][]string{
 		"authors.self": l.Authors.Self, "authors.trusted": l.Authors.Trusted, "engage.ambient_pages": l.Engage.AmbientPages, "webhook.pages": l.Webhook.Pages,
 	} {
@@ -161,8 +167,10 @@ func (l *loader) validateWebhook() {
 		return
 	}
 	l.address("webhook.listen", hooks.Listen)
-	l.apart("webhook.listen", hooks.Listen, "listen", l.Listen)
-	l.require(hasSecret, "webhook.listen", "needs webhook.notion_secret or webhook.github_secret; for Notion's handshake, any text will do until it sends the token")
+	if l.UpstreamURL != nil { // on stdio, listen is unused
+		l.apart("webhook.listen", hooks.Listen, "listen", l.Listen)
+	}
+	l.require(hasSecret, "webhook.listen", "needs webhook.notion_secret or webhook.github_secret; for Notion's handshake, set a random one until it sends the token, since deliveries signed with it are accepted")
 	if hooks.NotionSecret != "" && len(hooks.UpstreamHeaders) == 0 && l.UpstreamURL != nil {
 		l.Warnings = append(l.Warnings, "without webhook.upstream_headers, a Notion comment can be read only while an agent that watches its page has a call open")
 	}
@@ -170,15 +178,24 @@ func (l *loader) validateWebhook() {
 
 // apart refuses two listeners on one port, unless the system is to choose it.
 func (l *loader) apart(key, address, otherKey, other string) {
-	l.require(address != other || strings.HasSuffix(address, ":0"), key, "is the same as %s; each needs a port of its own", otherKey)
+	host, port, _ := net.SplitHostPort(address)
+	otherHost, otherPort, _ := net.SplitHostPort(other)
+	isEvery := func(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
+	overlap := host == otherHost || isEvery(host) || isEvery(otherHost)
+	l.require(!overlap || port != otherPort || port == "0" || port == "", key, "is the same as %s; each needs a port of its own", otherKey)
 }
 
 func (l *loader) validateWake() {
+	const leastKey = 16
 	if l.Wake.URL == "" {
+		if l.Wake.Secret != "" {
+			l.Warnings = append(l.Warnings, "wake.secret is set, but wake.url is not, so no agent is woken")
+		}
 		return
 	}
 	l.httpURL("wake.url", l.Wake.URL)
-	_, err := standardwebhooks.NewWebhook(l.Wake.Secret)
-	l.require(err == nil && strings.HasPrefix(l.Wake.Secret, "whsec_") && l.Wake.Secret != "whsec_", "wake.secret",
-		`wake.url needs a secret of the form "whsec_" and base64, such as "whsec_" and the output of openssl rand -base64 32`)
+	encoded, hasPrefix := strings.CutPrefix(l.Wake.Secret, "whsec_")
+	key, err := base64.StdEncoding.DecodeString(encoded)
+	l.require(hasPrefix && err == nil && len(key) >= leastKey, "wake.secret",
+		`wake.url needs a secret of the form "whsec_" and %d bytes or more in base64, such as "whsec_" and the output of openssl rand -base64 32`, leastKey)
 }

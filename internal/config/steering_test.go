@@ -17,7 +17,7 @@ func TestSteeringThatCannotWorkIsNamed(t *testing.T) {
 	const hooks, wake = "webhook.listen = ':9000'\n", "wake.url = 'http://127.0.0.1:9001'\n"
 	for _, test := range []struct{ text, want string }{
 		{hooks, "f.toml:1: webhook.listen: needs webhook.notion_secret or webhook.github_secret"},
-		{hooks + "listen = ':9000'\nwebhook.github_secret = 'hunter2'", "webhook.listen: is the same as listen"},
+		{hooks + "upstream.url = 'http://a'\nlisten = ':9000'\nwebhook.github_secret = 'hunter2'", "webhook.listen: is the same as listen"},
 		{hooks + "preset = 'notion'\nwebhook.github_secret = 'hunter2'", "f.toml:3: webhook.github_secret: the preset notion has no pages"},
 		{"webhook.upstream_headers = { 'A B' = 'hunter2' }", "this is not a valid header"},
 		{"webhook.pages = ['']", "webhook.pages: has an empty entry"},
@@ -36,6 +36,11 @@ func TestSteeringThatCannotWorkIsNamed(t *testing.T) {
 		{wake + "wake.secret = 'hunter2='", "f.toml:2: wake.secret: wake.url needs a secret"},
 		{wake + "wake.secret = 'whsec_'", "wake.secret: wake.url needs a secret"},
 		{wake + "wake.secret = 'whsec_hunter2!'", "wake.secret: wake.url needs a secret"},
+		{wake + "wake.secret = 'whsec_YQ=='", "16 bytes or more"},
+		{hooks, "set a random one"},
+		{"upstream.url = 'http://a'\nwebhook = { listen = ':8080', github_secret = 's' }", "webhook.listen: is the same as listen"},
+		{"upstream.url = 'http://a'\nlisten = '[::]:9000'\nwebhook = { listen = '127.0.0.1:9000', github_secret = 's' }", "webhook.listen: is the same as listen"},
+		{"preset = 'gitmost'\nauthors.self = ['Auto']", "has no who-am-I tool"},
 		{"wake.url = 'localhost:9001'", "wake.url: expected a URL"},
 	} {
 		refused(t, file(test.text), test.want)
@@ -46,6 +51,7 @@ func TestSteeringThatWorksInPartIsWarnedOf(t *testing.T) {
 	for text, want := range map[string]string{
 		"preset = 'atlassian'\nstop.enabled = true": "have no author ids, so they can't stop or address an agent",
 		"engage.enabled = true":                     "never hear a page again after stand_down",
+		"wake.secret = 's'":                         "wake.url is not",
 		"webhook.github_secret = 's'":               "webhook.listen is not",
 		"upstream.url = 'http://a'\nwebhook.listen = ':9000'\nwebhook.notion_secret = 's'": "without webhook.upstream_headers",
 	} {
@@ -61,7 +67,8 @@ func TestSteeringThatWorksPassesInSilence(t *testing.T) {
 		"engage = { enabled = true, mode = 'addressed', names = ['Zoë', '小明'] }",
 		"preset = 'notion'\nauthors.self = ['auto']\nengage = { enabled = true, mode = 'addressed' }",
 		"preset = 'github'\nwebhook = { listen = ':9000', github_secret = 's' }",
-		"wake = { url = 'http://127.0.0.1:9001', secret = 'whsec_c2VjcmV0' }",
+		"wake = { url = 'http://127.0.0.1:9001', secret = 'whsec_c2VjcmV0c2VjcmV0c2VjcmV0' }",
+		"webhook = { listen = ':8080', github_secret = 's' }", // on stdio
 		presetWithoutAuthors,
 	} {
 		if warnings := load(t, file(text)).Warnings; len(warnings) > 0 {

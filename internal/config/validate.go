@@ -100,14 +100,15 @@ func (l *loader) address(key, address string) {
 }
 
 func (l *loader) validateUpstream(sources Sources) {
+	const forStdio = "for a stdio server, use check --stdio, or give stdio or doctor its command after --"
 	optional := sources.NoUpstream
 	if l.Upstream.URL == "" {
 		switch {
 		case optional:
 		case sources.File != "":
-			l.fail("upstream.url", "required: set url under [upstream], or pass --upstream URL")
+			l.fail("upstream.url", "required: set url under [upstream], or pass --upstream URL; "+forStdio)
 		default:
-			l.errs = append(l.errs, errors.New("upstream.url is required: pass --upstream URL, or set url under [upstream] in the file given to --config"))
+			l.errs = append(l.errs, errors.New("upstream.url is required: pass --upstream URL, or set url under [upstream] in the file given to --config; "+forStdio))
 		}
 		return
 	}

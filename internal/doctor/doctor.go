@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -73,12 +74,25 @@ func (e *exam) examineSession(ctx context.Context, revision string) {
 	if !e.listTools(ctx) {
 		return
 	}
-	switch chosen := e.choosePreset(); {
-	case chosen == nil:
-	case e.Page == "":
+	chosen := e.choosePreset()
+	if chosen == nil {
+		return
+	}
+	e.checkNames(chosen)
+	if e.Page == "" {
 		e.skip("probe", "not tried", "Add --page ID to read a page's comments. Some servers check credentials only then.")
-	default:
-		e.probePage(ctx, chosen)
+		return
+	}
+	e.probePage(ctx, chosen)
+}
+
+func (e *exam) checkNames(chosen *preset.Preset) {
+	for _, slip := range chosen.Slips(e.catalog.Names()) {
+		if slip.Silences {
+			e.fail("preset", slip.Key+": "+slip.Text, "Correct the name. A page is watched only when a call has that argument.")
+		} else {
+			e.warn("preset", slip.Key+": "+slip.Text, "Correct the name, or turn that tool on in the server.")
+		}
 	}
 }
 
@@ -121,12 +135,22 @@ func (e *exam) checkClock(skew time.Duration) {
 func (e *exam) choosePreset() *preset.Preset {
 	nearest, missing := preset.Choose(e.Config.Candidates, e.catalog.Has)
 	isAuto := e.Config.Preset == config.Auto
-	lacks := "needs tools that the upstream lacks: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(missing))), ", ")
+	missing = slices.Compact(slices.Sorted(slices.Values(missing)))
+	tools, _ := e.catalog.Names()
+	var guess string
+	for _, tool := range missing {
+		guess = cmp.Or(guess, preset.DidYouMean(tool, tools))
+	}
+	_, shared := nearest.Missing(e.catalog.Has)
+	lacks := "needs tools that the upstream lacks: " + strings.Join(missing, ", ") + guess
 	switch {
 	case len(missing) == 0 && isAuto:
 		e.pass("preset", nearest.Name+", chosen from the upstream's tools")
 	case len(missing) == 0:
 		e.pass("preset", nearest.Name+", as configured")
+	case isAuto && shared == 0 && (guess == "" || nearest.IsBuiltin()):
+		e.fail("preset", "none fits, or shares a tool with the upstream", "Describe the upstream under [presets] in a file. If you have, did you forget --config?")
+		return nil
 	case isAuto:
 		e.fail("preset", "none fits; the nearest, "+nearest.Name+", "+lacks,
 			"Turn those tools on in the server, or describe the upstream under [presets] in the file given to --config.")

@@ -207,10 +207,10 @@ func TestTheProbeIsExplained(t *testing.T) {
 		"title elsewhere":  {server: server{"get_note": text(`{"name":"SECRET"}`)}, want: says("warn title", "title.path", untitled)},
 		"no title tool":    {server: server{"tools/list": both}, want: says("warn title the upstream lacks get_note", untitled)},
 		"titles off":       {settings: "signal.titles = false", want: says("signal.titles is off", untitled)},
-		"second kind":      {settings: secondKind, server: server{"tools/list": both, "list_remarks": status(404), "list_notes": text(`[]`)}, want: says("ok probe list_notes", "0 read", "names no tool")},
+		"second kind":      {settings: secondKind, server: server{"tools/list": tools("edit_note", "get_note", "list_remarks", "list_notes"), "list_remarks": status(404), "list_notes": text(`[]`)}, want: says("ok probe list_notes", "0 read", "names no tool")},
 		"kind not offered": {settings: secondKind, page: "task:7", want: says("FAIL probe the upstream lacks list_notes", "Turn that tool on")},
 		"no second try": {settings: secondKind, server: server{"tools/list": both, "list_remarks": status(401), "list_notes": text(`[]`)},
-			want: says("FAIL probe list_remarks")},
+			want: says("warn preset", "FAIL probe list_remarks")},
 	})
 }
 

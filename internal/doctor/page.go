@@ -3,8 +3,11 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"signalproxy/internal/preset"
 	"signalproxy/probe"
@@ -24,6 +27,7 @@ func (e *exam) probePage(ctx context.Context, chosen *preset.Preset) {
 			table := tableOf(chosen, page)
 			e.pass("probe", callOf(page))
 			e.countComments(listing.Comments, table)
+			e.checkListing(listing.Comments, page.Kind, table)
 			e.pass("line", rewrite.Line(1, page.Label, e.readTitle(ctx, session, page, table), page.Kind.Hint))
 			return
 		}
@@ -33,18 +37,22 @@ func (e *exam) probePage(ctx context.Context, chosen *preset.Preset) {
 		}
 	}
 	for i, err := range failures {
-		e.fail("probe", callOf(pages[i])+" failed: "+causeOf(err), adviseOnProbe(err, tableOf(chosen, pages[i])))
+		e.fail("probe", callOf(pages[i])+" failed: "+causeOf(err), e.adviseOnProbe(err, tableOf(chosen, pages[i])))
 	}
 }
 
 func (e *exam) findPages(chosen *preset.Preset) []preset.Page {
 	pages := chosen.ParsePage(e.Page)
-	if len(pages) == 0 {
-		var forms []string
+	if isURL := strings.Contains(e.Page, "://"); isURL || len(pages) == 0 {
+		var forms, arguments []string
 		for _, kind := range chosen.Kinds() {
-			forms = append(forms, kind.IDForm())
+			forms, arguments = append(forms, kind.IDForm()), append(arguments, kind.ID[0])
 		}
-		e.fail("probe", "--page is no id that the preset knows", "Write it as "+strings.Join(slices.Compact(forms), " or ")+".")
+		finding := "--page is no id that the preset knows"
+		if isURL {
+			finding = "--page is a URL, not an id"
+		}
+		e.fail("probe", finding, "Write it as "+strings.Join(slices.Compact(forms), " or ")+". The {id} is what an agent gives as "+strings.Join(arguments, " or ")+".")
 		return nil
 	}
 	tool := pages[0].Kind.List.Tool
@@ -57,7 +65,19 @@ func (e *exam) findPages(chosen *preset.Preset) []preset.Page {
 func (e *exam) list(ctx context.Context, session *probe.Session, page preset.Page) (probe.Listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, e.Config.Probe.Timeout)
 	defer cancel()
-	return session.List(ctx, page.Query(""))
+	var last probe.Reply
+	watched := *session
+	watched.Call = func(ctx context.Context, tool string, arguments []byte) (_ probe.Reply, err error) {
+		last, err = session.Call(ctx, tool, arguments)
+		return last, err
+	}
+	listing, err := watched.List(ctx, page.Query(""))
+	if err != nil && strings.Contains(err.Error(), " array ") {
+		if data, _ := session.Errors.Data(last); data.IsObject() { // names only: a value could be a comment
+			err = fmt.Errorf("%w; its keys are: %s", err, strings.Join(slices.Sorted(maps.Keys(data.Map())), ", "))
+		}
+	}
+	return listing, err
 }
 
 func callOf(page preset.Page) string {
@@ -76,19 +96,28 @@ func causeOf(err error) string {
 	return strings.TrimPrefix(err.Error(), string(probe.KindOf(err))+": ")
 }
 
-func adviseOnProbe(err error, table string) string {
+func (e *exam) adviseOnProbe(err error, table string) string {
 	switch probe.KindOf(err) {
 	case probe.Timeout:
 		return "Raise probe.timeout: it covers the whole listing."
 	case probe.Unauthorized:
+		if len(e.Command) > 0 {
+			return "Check the token in the server's environment or its own settings."
+		}
 		return "Check the token, whether it is in --header or in the server's own settings."
 	case probe.RateLimited:
 		return "Wait, and try again. If the proxy meets this too, lower probe.rate or raise probe.debounce."
 	case probe.ToolError:
 		return "Check the id given to --page, and that this credential may read the page's comments."
 	case probe.Refused:
+		if strings.Contains(err.Error(), "-32602") {
+			return "Check list.arguments under " + table + `. An id is sent as a string, unless normalize.id = "integer".`
+		}
 		return "Check that this credential may call the tool, and list.arguments under " + table + "."
 	case probe.BadShape:
+		if strings.HasPrefix(causeOf(err), "the list ") {
+			return "Check list.paging under " + table + ". A server that doesn't know the argument sends its first page each time."
+		}
 		return "Compare the tool's result with list and comment under " + table + ". For a very large one, raise limits.result_bytes."
 	default:
 		return "See the server's log, and try again."
@@ -108,6 +137,28 @@ func (e *exam) countComments(comments []probe.Comment, table string) {
 	}
 	e.warn("comments", fmt.Sprintf("%d read, %d with no usable date; those count as old on a page's first probe", len(comments), undated),
 		"Point comment.created under "+table+" at a time with a zone, if the server gives one.")
+}
+
+// checkListing looks for signs of a wrong path, and of a list that was cut short.
+func (e *exam) checkListing(comments []probe.Comment, kind *preset.Kind, table string) {
+	if len(comments) == 0 {
+		return
+	}
+	checkPath := func(key, path string, has func(probe.Comment) bool) {
+		if path != "" && !slices.ContainsFunc(comments, has) {
+			e.warn("comments", fmt.Sprintf("none has anything at %q", path), "Steering needs it. If the server gives it, correct "+key+" under "+table+".")
+		}
+	}
+	checkPath("comment.text", kind.Comment.Text, func(comment probe.Comment) bool { return comment.Text != "" })
+	checkPath("comment.author", kind.Comment.Author, func(comment probe.Comment) bool { return comment.Author != "" })
+	if kind.List.Paging != (probe.Paging{}) {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(kind.List.Arguments)) {
+		if gjson.ParseBytes(kind.List.Arguments[name]).Num == float64(len(comments)) {
+			e.warn("comments", "as many were read as "+name+" in list.arguments, so there may be more", "If the tool has pages, set list.paging under "+table+".")
+		}
+	}
 }
 
 func (e *exam) readTitle(ctx context.Context, session *probe.Session, page preset.Page, table string) string {

@@ -68,7 +68,7 @@ var products = map[string]product{
 		longest: 200, requests: 3,
 	},
 	"jira": {
-		preset: "atlassian", page: "WEB-7", hint: `jira_get_issue(issue_key, fields="summary,comment")`, start: standin.Atlassian,
+		preset: "atlassian", page: "WEB-7", hint: `jira_get_issue(issue_key, fields="summary,comment", comment_limit=100)`, start: standin.Atlassian,
 		read:      toolUse{"jira_get_issue", `"issue_key":"WEB-7"`},
 		list:      toolUse{"jira_get_issue", `"issue_key":"WEB-7","fields":"summary,comment"`},
 		reply:     toolUse{"jira_add_comment", `"issue_key":"WEB-7","body":"On it."`},

@@ -77,6 +77,11 @@ func (f *Flow) install(next *settings, explain bool) {
 	default:
 		f.log.Warn("the upstream lacks tools that the preset needs, so there may be no signal", "preset", nearest.Name, "missing_tools", missing)
 	}
+	if next.listed && next.preset != nil {
+		for _, slip := range next.preset.Slips(f.catalog.Names()) {
+			f.log.Warn("the preset names what the upstream doesn't have", "key", slip.Key, "problem", slip.Text)
+		}
+	}
 	next.tools = next.ownTools()
 	f.prober.Configure(f.probeOptions(next.Config, next.preset))
 	f.settings.Store(next)

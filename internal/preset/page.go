@@ -82,6 +82,9 @@ func (k *Kind) Page(written ...string) (Page, bool) {
 		if normalize := normalizers[k.Normalize[k.partName(i)]]; normalize != nil {
 			part = normalize(part)
 		}
+		if k.Normalize[k.partName(i)] == "integer" {
+			cleaned[i] = part // cleaning "42.0" could give 420
+		}
 		if part == "" || strings.ContainsFunc(part, func(r rune) bool { return r < ' ' }) {
 			return Page{}, false
 		}

@@ -4,6 +4,7 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +38,7 @@ type Catalog struct {
 type tool struct {
 	allowsLine bool              // its output schema allows the line as it stands
 	mirrors    map[string]string // gjson paths of arguments, by the header that repeats them
+	arguments  []string
 }
 
 // NewCatalog returns an empty catalog. Changed hears of each page of a list, and whether that was the last.
@@ -48,6 +50,18 @@ func NewCatalog(changed func(whole bool)) *Catalog {
 func (c *Catalog) Has(name string) bool {
 	_, known := c.AllowsLine(name)
 	return known
+}
+
+// Names returns the names of the tools, and of the arguments that any of them declares, each in order.
+func (c *Catalog) Names() (tools, arguments []string) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for name, found := range c.tools {
+		tools, arguments = append(tools, name), append(arguments, found.arguments...)
+	}
+	slices.Sort(tools)
+	slices.Sort(arguments)
+	return tools, slices.Compact(arguments)
 }
 
 // AllowsLine reports whether a tool's own output schema allows the line in its structuredContent.
@@ -68,6 +82,9 @@ func (c *Catalog) Learn(list *intercept.Message) (cursor string) {
 			continue
 		}
 		found := tool{allowsLine: rewrite.Allows([]byte(entry.Get("outputSchema").Raw))}
+		for argument := range entry.Get("inputSchema.properties").All() {
+			found.arguments = append(found.arguments, strings.Clone(argument.Str))
+		}
 		if schema := entry.Get("inputSchema"); strings.Contains(schema.Raw, "x-mcp-header") {
 			found.mirrors = map[string]string{}
 			findMirrors(found.mirrors, schema, "", 0)
