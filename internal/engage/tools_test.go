@@ -258,7 +258,7 @@ func TestUpstreamsToolOfTheSameNameWins(t *testing.T) {
 func TestVeryFirstCallIsProbedWhileThePresetIsBeingChosen(t *testing.T) {
 	for name, config := range map[string]string{"engage": ambient, "stop": withStop} {
 		t.Run(name, func(t *testing.T) {
-			rig.Run(t, rig.Options{Config: config}, func(t *testing.T, r *rig.Rig) {
+			rig.Run(t, rig.Options{Config: config}, func(_ *testing.T, r *rig.Rig) {
 				agent := r.Agent(rig.Caller{})
 				time.Sleep(time.Second)
 				r.Comment(r.Page)

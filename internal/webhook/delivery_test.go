@@ -67,7 +67,7 @@ func TestEightDeliveriesAtOnceActOnce(t *testing.T) {
 }
 
 func TestDeliveryIsAnnouncedOnlyToWatchersThatCanListThePage(t *testing.T) {
-	fromEach(t, withEngage, func(t *testing.T, b *bench) {
+	fromEach(t, withEngage, func(_ *testing.T, b *bench) {
 		watcher, blind, idle := b.watcher("a"), b.watcher("blind"), b.Agent(rig.Caller{Header: rig.Bearer("idle")})
 		b.deliver(b.say("Hello."))
 		b.wantNews(blind, false)
