@@ -10,6 +10,8 @@ const (
 	maxOwn      = 512
 	maxCreates  = 256
 	maxWatchers = 1024
+	// overdueLife is how long a create that never ends, as after a crash, is still taken to be in flight.
+	overdueLife = 10 * time.Minute
 	// createPoll is how soon the end of a create on another replica is noticed.
 	createPoll = 25 * time.Millisecond
 )
@@ -76,7 +78,7 @@ type Create struct {
 func (t *Tracker) BeginCreate(place string, limit time.Duration) Create {
 	began, now := Create{place, uint64(NewClaimID())}, time.Now()
 	t.changePage(place, func(p *Page) {
-		p.creates = slices.DeleteFunc(p.creates, func(c create) bool { return c.expires <= now.UnixNano() })
+		p.creates = slices.DeleteFunc(p.creates, func(c create) bool { return c.expires+int64(overdueLife) <= now.UnixNano() })
 		p.creates = last(append(p.creates, create{began.id, now.Add(limit).UnixNano()}), maxCreates)
 	})
 	return began
@@ -102,6 +104,12 @@ func (t *Tracker) EndCreate(ended Create) {
 // Own returns a test for comments that agents made in these places. First it waits for the creates now in
 // flight there: a comment can be listed before its create returns.
 func (t *Tracker) Own(places []string) func(comment string) bool {
+	isOwn, _ := t.OwnOrUnsure(places)
+	return isOwn
+}
+
+// OwnOrUnsure is Own, and also reports whether a create has outlasted the wait.
+func (t *Tracker) OwnOrUnsure(places []string) (isOwn func(comment string) bool, unsure bool) {
 	awaited := t.inFlight(places)
 	for len(awaited) > 0 {
 		t.mu.Lock()
@@ -115,7 +123,7 @@ func (t *Tracker) Own(places []string) func(comment string) bool {
 			}
 		}
 	}
-	own := map[uint64]bool{}
+	own, unsure := map[uint64]bool{}, t.overdue(places)
 	for _, place := range places {
 		View(t.pages, place, func(p *Page) {
 			for _, id := range p.own {
@@ -123,7 +131,17 @@ func (t *Tracker) Own(places []string) func(comment string) bool {
 			}
 		})
 	}
-	return func(comment string) bool { return own[hashID(comment)] }
+	return func(comment string) bool { return own[hashID(comment)] }, unsure
+}
+
+func (t *Tracker) overdue(places []string) (overdue bool) {
+	now := time.Now().UnixNano()
+	for _, place := range places {
+		View(t.pages, place, func(p *Page) {
+			overdue = overdue || slices.ContainsFunc(p.creates, func(c create) bool { return c.expires <= now && now < c.expires+int64(overdueLife) })
+		})
+	}
+	return overdue
 }
 
 func (t *Tracker) inFlight(places []string) (ids []uint64) {

@@ -120,7 +120,7 @@ func TestCreateWhoseTextIsACommandIsRefused(t *testing.T) {
 
 // An upstream may store a text that was no command as one, and list it before the create has returned its id.
 func TestAgentThatPostsAsAPersonCannotResumeItself(t *testing.T) {
-	for _, createTakes := range []time.Duration{0, 4 * time.Second} {
+	for _, createTakes := range []time.Duration{0, 4 * time.Second, 9 * time.Second} {
 		t.Run(createTakes.String(), func(t *testing.T) {
 			runWithStop(t, func(t *testing.T, r *rig.Rig) {
 				agent := r.Agent(rig.Caller{})

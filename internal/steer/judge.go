@@ -163,12 +163,17 @@ func (h *hearing) checkAuthors(ctx context.Context, dockets []*docket) {
 		}
 		h.Directory.AddSelves(&h.rules, h.Credential)
 	}
-	isOwn := h.Tracker.Own(h.Places)
+	isOwn, unsure := h.Tracker.OwnOrUnsure(h.Places)
+	unsure = unsure && len(h.rules.Own) == 0 // otherwise the author tells
 	for _, d := range dockets {
 		author := authors.Author{ID: d.comment.Author, Name: d.comment.AuthorName, Role: d.comment.AuthorRole, ByAgent: isOwn(d.comment.ID)}
 		if d.standing, d.doubt = authors.Check(author, h.rules); d.standing != authors.Dropped {
 			author.Type = h.Directory.TypeOf(ctx, d.comment, accounts, h.Fetch)
 			d.standing, d.doubt = authors.Check(author, h.rules)
+		}
+		// In doubt a stop still acts. A resume is looked at again by the next probe.
+		if unsure && d.standing == authors.Steering && d.command != stop.Stop {
+			d.standing, d.doubt = authors.Ordinary, "an agent's slow create is still in flight, and this may be its comment"
 		}
 	}
 }
