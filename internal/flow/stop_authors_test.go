@@ -134,6 +134,7 @@ func TestAgentThatPostsAsAPersonCannotResumeItself(t *testing.T) {
 					wantStopped(t, agent.Edit(r.Page.Slug))
 				}
 				equal(t, "comments", len(r.Wiki.Comments(r.Page)), 2)
+				time.Sleep(createTakes) // until the create has returned, nobody's resume can be told from it
 				wantWrites(t, r, 0)
 				_, _ = r.Wiki.AddComment(wiki.Comment{PageID: r.Page.ID, Author: wiki.Account, Text: "resume"})
 				outlastFresh(r)
