@@ -72,9 +72,9 @@ var github = provider{
 			return nil, err
 		}
 		comment, err := githubComment.Comment(event.Get("comment"))
-		owner, repo, named := strings.Cut(event.Get("repository.full_name").Str, "/")
+		owner, repo, _ := strings.Cut(event.Get("repository.full_name").Str, "/")
 		number := probe.Scalar(event, "issue.number")
-		if err != nil || !named || number == "" {
+		if err != nil || owner == "" || repo == "" || number == "" {
 			return nil, errIncomplete
 		}
 		return &Delivery{ID: header.Get("X-GitHub-Delivery"), Page: []string{owner, repo, number}, Comment: comment}, nil
