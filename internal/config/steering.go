@@ -171,6 +171,10 @@ func (l *loader) validateWebhook() {
 		l.apart("webhook.listen", hooks.Listen, "listen", l.Listen)
 	}
 	l.require(hasSecret, "webhook.listen", "needs webhook.notion_secret or webhook.github_secret; for Notion's handshake, set a random one until it sends the token, since deliveries signed with it are accepted")
+	if hooks.GitHubSecret != "" && l.Authors.AsksWhoAmI() && len(hooks.UpstreamHeaders) == 0 && l.UpstreamURL != nil {
+		l.Warnings = append(l.Warnings, `with authors.self = ["auto"] and no webhook.upstream_headers, no delivery can stop or wake until an agent has `+
+			"used a page; set those headers, or list the agent's account")
+	}
 	if hooks.NotionSecret != "" && len(hooks.UpstreamHeaders) == 0 && l.UpstreamURL != nil {
 		l.Warnings = append(l.Warnings, "without webhook.upstream_headers, a Notion comment can be read only while an agent that watches its page has a call open")
 	}

@@ -19,7 +19,8 @@ type call struct {
 	settings *settings
 	request  *intercept.Call
 	began    time.Time
-	known    bool // the upstream has accepted this caller
+	known    bool      // the upstream has accepted this caller
+	due      time.Time // when one of its pages is next due for a probe
 
 	toolCall
 	forTool bool // the reply may be a tool's result
@@ -67,7 +68,7 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 		c.forTool = true
 		c.findTask()
 	}
-	due := c.visit(false)
+	c.visit(false)
 	if !c.forTool {
 		if c.known && request.Method != "initialize" && request.Method != "tools/list" {
 			return nil
@@ -85,7 +86,7 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 		return c
 	}
 	c.beginCreate()
-	if c.known && c.planRound(due) {
+	if c.known && c.planRound(c.due) {
 		request.AfterForward(c.round.start)
 	} else if c.known && c.settings.undecided() {
 		c.understudy = c.newUnderstudy()
@@ -226,8 +227,8 @@ func useOf(page preset.Page, site string) tracker.Use {
 }
 
 // visit notes the call with the tracker, which keeps nothing about a caller until the upstream has accepted it.
-func (c *call) visit(accepted bool) (due time.Time) {
-	c.known, due = c.f.tracker.Begin(c.agent, c.asVisit(accepted))
+func (c *call) visit(accepted bool) {
+	c.known, c.due = c.f.tracker.Begin(c.agent, c.asVisit(accepted))
 	c.trusted.Store(c.known)
 	if c.known && c.parent != "" && c.settings.Stop.Enabled {
 		c.f.judge.Stops.NoteParent(c.agent, c.parent)
@@ -238,7 +239,6 @@ func (c *call) visit(accepted bool) (due time.Time) {
 				"have each send its own " + c.settings.Tracker.AgentHeader + " header")
 		})
 	}
-	return due
 }
 
 // accept makes an unknown caller an agent, and starts the probes that had to wait for that.
@@ -252,7 +252,7 @@ func (c *call) accept() {
 }
 
 func (c *call) admit() {
-	if due := c.visit(true); c.forTool && c.planRound(due) {
+	if c.visit(true); c.forTool && c.planRound(c.due) {
 		c.round.start()
 	}
 }

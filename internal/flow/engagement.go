@@ -31,7 +31,7 @@ func (c *call) standDown() (text string, isError bool) {
 	}
 	page, ok := c.readablePage(id)
 	if !ok {
-		return "there is no page with that id whose comments you can list", true
+		return "there is no page with that id whose comments you can list; give the id as [signal] lines show it", true
 	}
 	names, _ := c.f.tracker.Names(page.Key(c.site))
 	c.f.judge.Engagement.StandDown(names)

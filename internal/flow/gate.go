@@ -23,7 +23,10 @@ func (c *call) gate(own *ownTool) bool {
 	}
 	if c.match.Role.IsCommentTool() {
 		if c.postsCommand() {
-			c.refuse(func() []byte { return c.toolError(stop.CreateRefusal) })
+			c.refuse(func() []byte {
+				c.f.judge.Audit.Write(audit.Record{Source: audit.Call, Verdict: "refuse", Reason: "the agent tried to post a command", Agent: c.agent})
+				return c.toolError(stop.CreateRefusal)
+			})
 			return false
 		}
 		return true

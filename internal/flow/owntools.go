@@ -51,7 +51,7 @@ func (c *call) serve(tool *ownTool) {
 		return
 	}
 	c.done = make(chan struct{})
-	if c.planRound(c.visit(false)) {
+	if c.visit(false); c.planRound(c.due) {
 		c.round.start()
 	}
 	run := func() {

@@ -32,6 +32,9 @@ func (h *hearing) deliver(d *docket) bool {
 	key := markKey(h.Names, d.comment.ID)
 	if !h.Offered[d.index] {
 		// It is a command that doesn't count. Say so once, and leave its verdict for an agent that it is news to.
+		if tracker.View(h.Marks, key, func(*Mark) {}) {
+			return true // it has had its record
+		}
 		key, record = key+" command", h.record(d, "not-a-command", d.doubt)
 	}
 	stored, first := h.mark(key, verdict)
@@ -69,6 +72,9 @@ func (h *hearing) decide(d *docket) (engage.Verdict, audit.Record) {
 		what := "it can't address or wake the agent"
 		if d.command != stop.None {
 			what = "it is not taken as a command"
+		}
+		if !verdict.Delivers() {
+			reason = "only an addressed comment would be heard on this page"
 		}
 		reason += "; " + what + ": " + d.doubt
 	}

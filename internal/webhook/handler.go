@@ -21,6 +21,7 @@ import (
 
 const (
 	maxBody    = 1 << 20
+	smallBody  = 64 << 10
 	maxAtOnce  = 32
 	bodyLimit  = 10 * time.Second
 	queueLimit = 5 * time.Second
@@ -59,6 +60,7 @@ type handler struct {
 	receiver Receiver
 	warnings *logging.Throttle
 	slots    chan struct{}
+	reading  chan struct{}
 	log      *slog.Logger
 	tokens   *rate.Limiter // a throttle would hide a token that is sent again behind the first
 }
@@ -67,7 +69,7 @@ type handler struct {
 func NewHandler(receiver Receiver, log *slog.Logger) http.Handler {
 	mux, warnings, slots := http.NewServeMux(), logging.NewThrottle(log), make(chan struct{}, maxAtOnce)
 	for _, p := range []provider{notion, github} {
-		mux.Handle("POST /webhooks/"+p.name, &handler{p, receiver, warnings, slots, log, rate.NewLimiter(rate.Every(tokenEvery), tokenBurst)})
+		mux.Handle("POST /webhooks/"+p.name, &handler{p, receiver, warnings, slots, make(chan struct{}, maxAtOnce), log, rate.NewLimiter(rate.Every(tokenEvery), tokenBurst)})
 	}
 	return mux
 }
@@ -89,11 +91,12 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (status int, tex
 	if secret == "" {
 		return http.StatusNotFound, "webhook." + h.name + "_secret is not set"
 	}
-	select {
-	case h.slots <- struct{}{}:
-		defer func() { <-h.slots }()
-	case <-time.After(queueLimit):
-		return http.StatusServiceUnavailable, "too many deliveries at once"
+	// Until its signature is checked a sender is anyone, so only a large body takes a place before that.
+	isLarge := r.ContentLength < 0 || r.ContentLength > smallBody
+	if isLarge && !enter(h.reading) {
+		return http.StatusServiceUnavailable, "too many large deliveries at once"
+	} else if isLarge {
+		defer func() { <-h.reading }()
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyLimit))
@@ -115,7 +118,20 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (status int, tex
 	if !isSigned(body, secret, r.Header.Get(h.signatureHeader)) {
 		return http.StatusUnauthorized, h.signatureHeader + " is missing, or does not match webhook." + h.name + "_secret"
 	}
+	if !enter(h.slots) {
+		return http.StatusServiceUnavailable, "too many deliveries at once"
+	}
+	defer func() { <-h.slots }()
 	return h.deliver(r, body)
+}
+
+func enter(slots chan struct{}) bool {
+	select {
+	case slots <- struct{}{}:
+		return true
+	case <-time.After(queueLimit):
+		return false
+	}
 }
 
 func (h *handler) deliver(r *http.Request, body []byte) (status int, text string) {
