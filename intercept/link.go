@@ -31,14 +31,15 @@ var ErrUnreadable = errors.New("the reply is missing, too large or not valid JSO
 // A Link is an agent's way to the upstream and back. It holds the agent's credentials, so keep it no longer
 // than the work that needs it. The messages of one batch share a Link.
 type Link struct {
-	header   http.Header
-	session  string
-	revision string
-	upstream wire
-	route    *route
-	delay    atomic.Int64
-	date     string // of the upstream's response
-	dateAt   time.Time
+	header     http.Header
+	session    string
+	revision   string
+	upstream   wire
+	route      *route
+	delay      atomic.Int64
+	date       string // of the upstream's response
+	onResponse []func(status int, err error)
+	dateAt     time.Time
 }
 
 // A wire is how one transport sends the proxy's own messages.
@@ -89,6 +90,16 @@ func skew(date string, received time.Time) time.Duration {
 		return theirs.Sub(received)
 	}
 	return 0
+}
+
+// AfterResponse has do told how the upstream took the agent's request: its HTTP status, or why there was none.
+// Use it only in [Handler.Sent].
+func (l *Link) AfterResponse(do func(status int, err error)) { l.onResponse = append(l.onResponse, do) }
+
+func (l *Link) responded(status int, err error) {
+	for _, do := range l.onResponse {
+		do(status, err)
+	}
 }
 
 // Request calls the upstream as the agent, under an id that no agent can be using.

@@ -46,6 +46,11 @@ func (x *exchange) withheld() *http.Response {
 
 // respond decides how the upstream's response, or its failure, goes to the agent.
 func (x *exchange) respond(response *http.Response, err error) *http.Response {
+	if err != nil {
+		x.link.responded(0, err)
+	} else {
+		x.link.responded(response.StatusCode, nil)
+	}
 	switch {
 	case err != nil && x.endedByProxy():
 		response = cannedResponse(http.StatusAccepted, "", nil)

@@ -112,6 +112,7 @@ func (s *Stdio) forward(line []byte) error {
 	defer func() { <-s.turn }()
 	announceForward(calls) // nothing can overtake the line now, and its reply can't have come yet
 	_, err = s.toServer.Write(line)
+	link.responded(http.StatusAccepted, err)
 	return err
 }
 

@@ -66,6 +66,14 @@ func Defang(text string) string {
 	return strings.TrimRight(firstCharacters(string(kept), maxTitle), " ") + "…"
 }
 
+// Shorten cuts text to limit characters, its closing "…" included.
+func Shorten(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return strings.TrimRight(firstCharacters(text, limit-1), " ") + "…"
+}
+
 // firstCharacters keeps up to limit code points, and doesn't part a letter from its accents.
 func firstCharacters(text string, limit int) string {
 	end := 0

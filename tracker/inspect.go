@@ -72,3 +72,25 @@ func (t *Tracker) MakeDue(agent string, names []string) {
 		return w != nil
 	})
 }
+
+// A Summary is one agent, for operators.
+type Summary struct {
+	Agent, Name string
+	Started     time.Time
+	Watches     []Watch
+}
+
+// Agents shows visit every agent, with its pages if asked. Visit must not use the tracker.
+func (t *Tracker) Agents(withPages bool, visit func(Summary)) {
+	t.agents.Each(func(agent string, a *Agent) bool {
+		summary := Summary{Agent: agent, Name: a.name, Started: time.Unix(0, a.start).UTC()}
+		if withPages {
+			summary.Watches = a.describe()
+		}
+		visit(summary)
+		return true
+	})
+}
+
+// Knows reports whether an agent exists.
+func (t *Tracker) Knows(agent string) bool { return View(t.agents, agent, func(*Agent) {}) }

@@ -21,6 +21,7 @@ type commands struct {
 	Stdio   stdioCommand   `cmd:"" help:"Run a stdio server, and stand between it and the client."`
 	Check   checkCommand   `cmd:"" help:"Validate the settings, without contacting the upstream."`
 	Doctor  doctorCommand  `cmd:"" help:"Try the upstream and one probe, and explain why there is no signal."`
+	Handoff handoffCommand `cmd:"" help:"Print an agent's to-do list, from the running proxy."`
 	Demo    demoCommand    `cmd:"" help:"Play the whole story on a built-in wiki."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 
+	"signalproxy/internal/admin"
 	"signalproxy/internal/config"
 	"signalproxy/internal/flow"
 	"signalproxy/internal/webhook"
@@ -15,7 +17,7 @@ import (
 
 // Listeners are where an App serves. It closes them. Any but Proxy may be nil, and that too for stdio.
 type Listeners struct {
-	Proxy, Webhook net.Listener
+	Proxy, Webhook, Admin net.Listener
 }
 
 // Listen opens the ports that the settings name. On stdio there is none for agents.
@@ -36,6 +38,7 @@ func Listen(ctx context.Context, cfg *config.Config, forAgents bool) (listeners 
 		listeners.Proxy = open("listen, or --listen,", cfg.Listen)
 	}
 	listeners.Webhook = open("webhook.listen", cfg.Webhook.Listen)
+	listeners.Admin = open("admin.listen", cfg.Admin.Listen)
 	if err != nil {
 		for _, listener := range opened {
 			_ = listener.Close() // it has served nothing
@@ -70,6 +73,13 @@ func (g *group) serveWebhooks(listener net.Listener, connect flow.Connector) {
 	if listener != nil {
 		g.app.log.Info("receiving webhooks", "url", "http://"+listener.Addr().String()+"/webhooks/")
 		g.serve(listener, webhook.NewHandler(g.app.flow.Webhooks(connect), g.app.log))
+	}
+}
+
+func (g *group) serveAdmin(listener net.Listener) {
+	if listener != nil {
+		g.app.log.Info("serving operators", "url", clientURL(listener.Addr(), url.URL{Path: "/"}), "api", g.app.current().Admin.Token != "")
+		g.serve(listener, admin.NewHandler(g.app.flow.Operator()))
 	}
 }
 

@@ -49,6 +49,7 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 		}
 		return nil, nil, nil
 	})
+	servers.serveAdmin(listeners.Admin)
 	defer a.flow.Drain()
 	defer proxy.Drain()
 	select {

@@ -46,7 +46,9 @@ func (a *App) Stdio(ctx context.Context, wrapped Wrapped) (exitCode int, err err
 
 	servers := a.newGroup()
 	defer servers.shutDown(ctx)
+	defer a.flow.Drain()
 	context.AfterFunc(ctx, a.flow.Drain)
+	servers.serveAdmin(wrapped.Listeners.Admin)
 	servers.serveWebhooks(wrapped.Listeners.Webhook, func(context.Context) (*intercept.Link, func(), error) { return transport.Link(), func() {}, nil })
 
 	relayed := make(chan struct{})

@@ -20,6 +20,7 @@ const (
 	Webhook Source = "webhook"
 	API     Source = "api"
 	Call    Source = "call"
+	Timer   Source = "timer"
 )
 
 // A Record has ids only. What is empty is left out.
@@ -28,7 +29,7 @@ type Record struct {
 	Verdict string
 	Reason  string
 
-	Agent, Page, Comment, Author, Delivery, Wake string
+	Agent, Page, Comment, Author, Delivery, Wake, Question string
 
 	Addressing string
 	Admitted   string // whether settings include the page by name or by a wildcard
@@ -42,7 +43,7 @@ func (l Log) Write(r Record) {
 	entry := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
 	for _, field := range [][2]string{
 		{"source", string(r.Source)}, {"verdict", r.Verdict}, {"reason", r.Reason}, {"addressing", r.Addressing}, {"admitted", r.Admitted},
-		{"agent", r.Agent}, {"page", r.Page}, {"comment", r.Comment}, {"author", r.Author}, {"delivery", r.Delivery}, {"wake", r.Wake},
+		{"agent", r.Agent}, {"page", r.Page}, {"comment", r.Comment}, {"author", r.Author}, {"delivery", r.Delivery}, {"wake", r.Wake}, {"question", r.Question},
 	} {
 		if value := field[1]; value != "" {
 			entry.AddAttrs(slog.String(field[0], strings.ToValidUTF8(value[:min(len(value), maxValue)], "")))

@@ -30,12 +30,14 @@ type Config struct {
 	Signal   Signal   `toml:"signal"`
 	Log      Log      `toml:"log"`
 
-	Authors Authors `toml:"authors"`
-	Stop    Stop    `toml:"stop"`
-	Engage  Engage  `toml:"engage"`
-	Webhook Webhook `toml:"webhook"`
-	Wake    Wake    `toml:"wake"`
-	Todo    Todo    `toml:"todo"`
+	Authors   Authors   `toml:"authors"`
+	Stop      Stop      `toml:"stop"`
+	Engage    Engage    `toml:"engage"`
+	Webhook   Webhook   `toml:"webhook"`
+	Wake      Wake      `toml:"wake"`
+	Todo      Todo      `toml:"todo"`
+	Questions Questions `toml:"questions"`
+	Admin     Admin     `toml:"admin"`
 
 	// Presets has the built-in presets, with the file's tables laid over them.
 	Presets map[string]*preset.Preset `toml:"presets"`
@@ -115,11 +117,12 @@ func defaults() *Config {
 		Signal: Signal{Position: "auto", MaxLines: 3, Titles: true, Structured: true},
 		Log:    Log{Level: "info", Format: "text"},
 
-		Authors: Authors{Self: []string{}, Trusted: []string{}},
-		Stop:    Stop{Prefix: "/agent", Hold: 10 * time.Minute, Fresh: 2 * time.Second},
-		Engage:  Engage{Mode: Ambient, Names: []string{}, AmbientPages: []string{"*"}},
-		Webhook: Webhook{Pages: []string{"*"}},
-		Todo:    Todo{ParentHeader: "X-Signal-Parent"},
+		Authors:   Authors{Self: []string{}, Trusted: []string{}},
+		Stop:      Stop{Prefix: "/agent", Hold: 10 * time.Minute, Fresh: 2 * time.Second},
+		Engage:    Engage{Mode: Ambient, Names: []string{}, AmbientPages: []string{"*"}},
+		Webhook:   Webhook{Pages: []string{"*"}},
+		Questions: Questions{Delay: 30 * time.Second, Answer: defaultAnswer},
+		Todo:      Todo{ParentHeader: "X-Signal-Parent"},
 	}
 }
 

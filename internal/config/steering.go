@@ -70,12 +70,6 @@ func (w *Webhook) Header() http.Header {
 	return header
 }
 
-// Todo keeps a to-do list for each agent.
-type Todo struct {
-	// ParentHeader also tells a stop whose descendant an agent is.
-	ParentHeader string `toml:"parent_header"`
-}
-
 // Wake is where to report a comment that no running agent hears.
 type Wake struct {
 	URL    string `toml:"url"`
@@ -110,7 +104,6 @@ func (l *loader) validateSteering() {
 		l.require(l.Engage.Mode != Ambient || slices.Contains(l.Engage.AmbientPages, "*"), "engage.ambient_pages", "nothing could address the agent on other pages; %s", fix)
 		l.Warnings = append(l.Warnings, "nothing can address the agent, so it would never hear a page again after stand_down; "+fix)
 	}
-	l.headerName("todo.parent_header", &l.Todo.ParentHeader)
 	l.validateWebhook()
 	l.validateWake()
 	if len(l.Candidates) == 1 && l.Preset != Auto {

@@ -49,6 +49,7 @@ func (l *loader) validate(sources Sources) {
 	l.choice("log.level", &l.Log.Level, "debug", "info", "warn", "error")
 	l.choice("log.format", &l.Log.Format, "text", "json")
 	l.validateSteering()
+	l.validateUnattended()
 }
 
 func (l *loader) require(ok bool, key, format string, args ...any) {

@@ -45,13 +45,34 @@ func (c *call) announce(r result, patience *patience) []intercept.Edit {
 	if !r.content.IsArray() {
 		return nil
 	}
-	c.claim, c.lines = c.f.tracker.Claim(c.agent, c.settings.Signal.MaxLines)
-	texts := c.word(c.lines)
+	if c.settings.preset != nil && !c.settings.guessed && !c.match.Role.IsCommentTool() {
+		c.claim, c.lines = c.f.tracker.Claim(c.agent, c.settings.Signal.MaxLines)
+	}
+	texts := append(c.word(c.lines), c.claimNotices()...)
 	if len(texts) == 0 {
-		c.settlement = tracker.Shown // such pages are of a preset that has been replaced
+		c.lines = nil // any are of pages of a preset that has been replaced
 		return nil
 	}
 	return c.splice(r, strings.Join(texts, "\n"), patience)
+}
+
+// settle ends the result's claims. What a listing showed is read even if a notice beside it may not have been.
+func (c *call) settle(written bool) {
+	if !written {
+		c.settlement = tracker.Lost
+	}
+	if how := c.settlement; c.claim != 0 {
+		if written && len(c.lines) == 0 {
+			how = tracker.Shown
+		}
+		c.f.tracker.Settle(c.agent, c.claim, how)
+		c.logLines()
+	}
+	if c.noticeClaim != 0 {
+		for _, board := range c.boards() {
+			board.Settle(c.agent, c.noticeClaim, c.settlement)
+		}
+	}
 }
 
 func (c *call) word(lines []tracker.Line) (texts []string) {

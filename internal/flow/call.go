@@ -26,13 +26,14 @@ type call struct {
 	forTool bool // the reply may be a tool's result
 	task    *task
 
-	round      *round
-	understudy *understudy
-	claim      tracker.ClaimID
-	lines      []tracker.Line
-	settlement tracker.Settlement
-	cancelled  atomic.Bool
-	over       *atomic.Bool // done or cancelled: no more probes start
+	round       *round
+	understudy  *understudy
+	claim       tracker.ClaimID
+	lines       []tracker.Line
+	noticeClaim tracker.ClaimID
+	settlement  tracker.Settlement
+	cancelled   atomic.Bool
+	over        *atomic.Bool // done or cancelled: no more probes start
 
 	toolList *intercept.Response  // if the tools have been listed in this caller's name
 	untitled []preset.Page        // in which the check before a write found news
@@ -43,8 +44,9 @@ type call struct {
 	ended  bool
 	done   chan struct{} // closed by Done, for such a tool
 
-	mu   sync.Mutex
-	link *intercept.Link // changes when the call is resumed
+	mu        sync.Mutex
+	link      *intercept.Link // changes when the call is resumed
+	questions []string        // asked during this call
 }
 
 // A toolCall is what the preset makes of a call. A task keeps it until its result is fetched.
@@ -104,7 +106,7 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 // Wants implements [intercept.Observer]. Most replies are not wanted, and are neither buffered nor parsed.
 func (c *call) Wants() bool {
 	defer c.f.survive()
-	if !c.known || !c.forTool || c.settings.undecided() || c.match.Role != preset.Plain || c.task != nil || c.mayBecomeTask() {
+	if !c.known || !c.forTool || c.settings.undecided() || c.match.Role != preset.Plain || c.task != nil || c.mayBecomeTask() || c.mayHold() || c.mirrorsTodos() {
 		return true
 	}
 	if c.settings.preset == nil {
@@ -115,7 +117,7 @@ func (c *call) Wants() bool {
 	}
 	asked := time.Now()
 	defer func() { c.link.Delay(time.Since(asked)) }()
-	return !c.cancelled.Load() && c.f.tracker.HasNews(c.agent)
+	return !c.cancelled.Load() && (c.f.tracker.HasNews(c.agent) || c.hasNotices())
 }
 
 // Reply implements [intercept.Observer]. It is the way out: what the result teaches, and what is added to it.
@@ -124,30 +126,40 @@ func (c *call) Reply(reply *intercept.Message) []intercept.Edit {
 	if !reply.IsResult() {
 		return nil
 	}
+	c.accept()
+	switch {
+	case c.request.Method == "tools/list":
+		return c.editToolList(reply)
+	case !c.forTool:
+		return nil
+	case c.mayHold():
+		if instead := c.hold(reply); instead != nil {
+			return []intercept.Edit{{End: len(reply.Raw), Text: applyEdits(instead.Raw, c.editResult(instead))}}
+		}
+	}
+	return c.editResult(reply)
+}
+
+func (c *call) editResult(reply *intercept.Message) (edits []intercept.Edit) {
 	patience := c.newPatience()
 	defer patience.end()
-	c.accept()
-	if c.request.Method == "tools/list" {
-		return c.editToolList(reply)
-	}
-	if !c.forTool {
-		return nil
-	}
-	if !c.awaitPreset(patience) {
-		return nil
-	}
+	hasPreset := c.awaitPreset(patience)
 	result, final := c.finalResult(reply)
-	if !final {
+	if !final || !reply.IsResult() {
 		return nil
 	}
-	c.learn(result.raw, patience)
-	edits := c.dropOwnLine(result)
-	if c.match.Role == preset.Listing || c.match.Role == preset.Checking {
-		return edits
+	if hasPreset {
+		c.learn(result.raw, patience)
+		edits = c.dropOwnLine(result)
+	}
+	if c.mirrorsTodos() {
+		c.mirrorTodos(result.raw)
 	}
 	// A create carries no line, but a comment that had to wait for it is then ready for the next result.
-	patience.await(c.round.finishing())
-	if c.match.Role == preset.Creating || c.cancelled.Load() || c.settings.guessed {
+	if c.match.Role != preset.Listing && c.match.Role != preset.Checking {
+		patience.await(c.round.finishing())
+	}
+	if c.cancelled.Load() {
 		return edits
 	}
 	return append(edits, c.announce(result, patience)...)
@@ -181,13 +193,11 @@ func (c *call) Done(outcome intercept.Outcome) {
 	c.over.Store(true)
 	c.round.stop()
 	c.endCreate()
-	if c.claim != 0 {
-		if !outcome.Written || c.cancelled.Load() {
-			c.settlement = tracker.Lost
-		}
-		c.f.tracker.Settle(c.agent, c.claim, c.settlement)
-		c.logLines()
+	c.settle(outcome.Written && !c.cancelled.Load())
+	if outcome.Written && c.task == nil && !c.mayBecomeTask() {
+		c.dropQuestions()
 	}
+	c.f.changed()
 	switch {
 	case outcome.Result && !c.known: // the result was too large to read
 		c.known, _ = c.f.tracker.Begin(c.agent, c.asVisit(true))
@@ -232,6 +242,9 @@ func (c *call) visit(accepted bool) {
 	c.trusted.Store(c.known)
 	if c.known && c.parent != "" && c.settings.Stop.Enabled {
 		c.f.judge.Stops.NoteParent(c.agent, c.parent)
+	}
+	if c.known && c.parent != "" && c.settings.Todo.Enabled && c.forTool {
+		c.f.todos.Inherit(c.agent, c.parent)
 	}
 	if c.known && c.byDefault && c.forTool {
 		c.f.sharedOnce.Do(func() {

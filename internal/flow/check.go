@@ -15,7 +15,7 @@ import (
 // checkBeforeWrite probes each of the call's pages that isn't fresh, whatever the debounce, back-off, rate or
 // breaker say, and waits for the outcome. It reports whether there was any.
 func (c *call) checkBeforeWrite() (checked bool) {
-	r, since := c.reader(), c.began.Add(-c.settings.Stop.Fresh)
+	r, since := c.reader(), time.Now().Add(-c.settings.Stop.Fresh)
 	stale := slices.DeleteFunc(slices.Clone(c.match.Pages), func(page preset.Page) bool { return c.known && r.isFresh(page, since) })
 	if len(stale) == 0 {
 		return false

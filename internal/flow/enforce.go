@@ -17,10 +17,12 @@ import (
 func (f *Flow) stopsChanged() {
 	f.stopEpoch.Add(1)
 	f.news.signal()
+	f.changed()
 	f.spawn(f.enforce)
 }
 
 func (f *Flow) enforce() {
+	f.desk.Review()
 	for _, c := range f.openCalls() {
 		if exposed := c.exposed.Load(); exposed != nil && c.trusted.Load() {
 			if block := exposed.blocked(); block != nil {

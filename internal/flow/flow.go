@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
@@ -21,9 +22,12 @@ import (
 	"signalproxy/internal/config"
 	"signalproxy/internal/engage"
 	"signalproxy/internal/logging"
+	"signalproxy/internal/notice"
+	"signalproxy/internal/questions"
 	"signalproxy/internal/steer"
 	"signalproxy/internal/stop"
 	"signalproxy/internal/store"
+	"signalproxy/internal/todo"
 	"signalproxy/internal/upstream"
 	"signalproxy/internal/wake"
 	"signalproxy/probe"
@@ -35,6 +39,7 @@ const (
 	pagesPerAgent = 16
 	leastPages    = 256
 	maxMarks      = 200_000
+	patrolEvery   = time.Second
 )
 
 // A Flow serves one upstream, over any number of transports.
@@ -54,6 +59,12 @@ type Flow struct {
 	news      broadcast     // of comments, stops and resumes
 	draining  <-chan struct{}
 	drain     context.CancelFunc
+
+	desk     *questions.Desk
+	answered notice.Board
+	todos    *todo.Book
+	failures failures
+	revision atomic.Uint64
 
 	settings    atomic.Pointer[settings]
 	configuring sync.Mutex
@@ -96,7 +107,11 @@ func New(cfg *config.Config, options Options) *Flow {
 		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: maxMarks}),
 		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler()}, StopsChanged: f.stopsChanged,
 	}
+	f.todos = todo.NewBook(backend, agents)
+	f.answered = notice.Board{Store: tracker.NewMemory[notice.Notices](agents, nil)} // a question lives in one process
+	f.desk = questions.NewDesk(backend, func() *config.Questions { return &f.settings.Load().Questions }, f.judge.Audit, f.changed)
 	f.Configure(cfg)
+	f.spawn(f.patrol)
 	return f
 }
 
@@ -109,6 +124,7 @@ func (f *Flow) Close() {
 	f.closed = true
 	f.mu.Unlock()
 	f.cancel()
+	f.desk.Close()
 	f.work.Wait()
 	f.judge.Waker.Close()
 }
@@ -140,7 +156,10 @@ func (f *Flow) Warn(what string, cause error) {
 
 // Sent implements [intercept.Handler].
 func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
-	if message.Method == "notifications/cancelled" {
+	if message.Method == "" {
+		return f.clientAnswers(link, message)
+	}
+	if message.Method == methodCancel {
 		who, id := f.settings.Load().identify(link, message.Field("_meta")), intercept.IDKey(message.Field("requestId"))
 		for _, c := range f.openCalls() {
 			// Without a session, agents on one credential may well be using the same ids.
@@ -154,14 +173,30 @@ func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
 	return true
 }
 
-// Follows implements [intercept.Handler].
-func (f *Flow) Follows(string) bool { return false }
-
-// Received implements [intercept.Handler].
-func (f *Flow) Received(*intercept.Link, *intercept.Message) {}
-
 // Ended implements [intercept.Handler]. An agent with a name of its own outlives its sessions.
-func (f *Flow) Ended(link *intercept.Link) { f.tracker.End(sessionAgent(link.Session())) }
+func (f *Flow) Ended(link *intercept.Link) {
+	agent := sessionAgent(link.Session())
+	f.tracker.End(agent)
+	f.desk.Withdraw(agent, "", "its session has ended")
+	f.changed()
+}
+
+// changed tells the status page to look again.
+func (f *Flow) changed() { f.revision.Add(1) }
+
+// patrol acts on what no event announces: a stop that has run out, and what other replicas have changed.
+func (f *Flow) patrol() {
+	ticker := time.NewTicker(patrolEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			f.desk.Review()
+		case <-f.ctx.Done():
+			return
+		}
+	}
+}
 
 func (f *Flow) setOpen(c *call, open bool) {
 	f.mu.Lock()

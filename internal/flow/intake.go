@@ -83,6 +83,7 @@ func (r *reader) intake(a *arrival) (needsTitle bool, err error) {
 	}
 	if slices.Contains(isNews, true) {
 		r.f.news.signal()
+		r.f.changed()
 	}
 	return needsTitle, err
 }

@@ -139,7 +139,7 @@ func (c *call) learnChecked(data gjson.Result, patience *patience) error {
 // show takes in comments that the agent is about to read. They are claimed, not yet heard: the write may fail.
 func (c *call) show(shown *arrival, patience *patience) {
 	if c.claim == 0 {
-		c.claim, c.settlement = tracker.NewClaimID(), tracker.Shown
+		c.claim = tracker.NewClaimID()
 	}
 	shown.source, shown.claim, shown.skew, shown.patience = audit.Listing, c.claim, c.link.Skew(), patience
 	r := c.reader()

@@ -6,6 +6,7 @@ import (
 
 	"signalproxy/intercept"
 	"signalproxy/internal/engage"
+	"signalproxy/internal/todo"
 	"signalproxy/rewrite"
 )
 
@@ -22,6 +23,11 @@ func (s *settings) ownTools() (tools []ownTool) {
 		tools = append(tools,
 			ownTool{engage.StandDownTool, engage.StandDownDefinition, false, (*call).standDown},
 			ownTool{engage.WaitTool, engage.WaitDefinition, true, (*call).waitForComments})
+	}
+	if s.Todo.Enabled {
+		tools = append(tools,
+			ownTool{todo.WriteTool, todo.WriteDefinition, false, (*call).writeTodos},
+			ownTool{todo.ReadTool, todo.ReadDefinition, false, (*call).readTodos})
 	}
 	return tools
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"signalproxy/intercept"
+	"signalproxy/internal/admin"
 	"signalproxy/internal/audit"
 	"signalproxy/internal/preset"
 	"signalproxy/probe"
@@ -102,6 +103,8 @@ func (r *reader) take(found *arrival, err error) (needsTitle bool) {
 }
 
 func (r *reader) warn(what string, page preset.Page, tool string, err error) {
+	r.f.failures.add(admin.Failure{Kind: string(probe.KindOf(err)), Cause: err.Error(), Tool: tool, Page: page.Label, Agent: r.agent})
+	r.f.changed()
 	r.f.warnings.Warn(what+": "+string(probe.KindOf(err)),
 		slog.String("cause", err.Error()), slog.String("tool", tool), slog.String("page", page.Label), slog.String("agent", r.agent))
 }

@@ -42,7 +42,7 @@ func (c *call) editToolList(reply *intercept.Message) (edits []intercept.Edit) {
 		edits = c.f.addOwnTools(s, tools)
 	}
 	// Until the last page, a preset may yet fit.
-	if !s.Signal.Structured || s.preset == nil && (isLast || s.listed) {
+	if !s.Signal.Structured || s.preset == nil && (isLast || s.listed) && !s.Todo.Enabled && !s.Questions.Enabled {
 		return edits
 	}
 	var names []string

@@ -49,6 +49,7 @@ func (p *Preset) Compile(name string) []Problem {
 		found.unless(isGlob(pattern), "read_only", "%q is not a valid pattern", pattern)
 	}
 	p.checkAccounts(&found)
+	found.unless(len(p.Todo.Tools) == 0 || p.Todo.Content != "" && p.Todo.Status != "", "todo", "needs content and status: the paths of those in an item")
 	for _, kindName := range slices.Sorted(maps.Keys(p.Pages)) {
 		kind := p.Pages[kindName]
 		p.kinds = append(p.kinds, kind)

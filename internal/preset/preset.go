@@ -28,6 +28,7 @@ type Preset struct {
 	Burst             int              `toml:"burst"`
 	Errors            probe.Errors     `toml:"errors"`
 	Accounts          Accounts         `toml:"accounts"`
+	Todo              Todo             `toml:"todo"`
 	Pages             map[string]*Kind `toml:"pages"`
 
 	Name  string
@@ -112,6 +113,14 @@ type Names struct {
 type NewPage struct {
 	Tools []string `toml:"tool"`
 	Paths []string `toml:"paths"` // of its ids in the result, the main one first
+}
+
+// Todo lists the upstream's own tools whose results hold the agent's whole to-do list, and the paths in them.
+type Todo struct {
+	Tools   []string `toml:"tool"`
+	Items   string   `toml:"items"`
+	Content string   `toml:"content"`
+	Status  string   `toml:"status"`
 }
 
 //go:embed builtin/*.toml

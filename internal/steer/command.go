@@ -1,7 +1,11 @@
 package steer
 
 import (
+	"time"
+
 	"signalproxy/internal/audit"
+	"signalproxy/internal/config"
+	"signalproxy/internal/preset"
 	"signalproxy/internal/stop"
 )
 
@@ -35,4 +39,21 @@ func (h *hearing) obey(d *docket) {
 	case outcome != stop.Repeat || h.Source == audit.Webhook:
 		h.Audit.Write(record)
 	}
+}
+
+// Override stops or resumes a page for an operator, at the present time.
+func (j *Judge) Override(cfg *config.Config, page preset.Page, key string, command stop.Command) error {
+	names, _ := j.Tracker.Names(key)
+	outcome, err := j.Stops.Change(names, page.Ref(), cfg.Stop.Hold, func(stored *stop.Page) stop.Outcome {
+		return stored.Override(command, time.Now(), cfg.Stop.Hold)
+	})
+	j.StopsChanged()
+	record := audit.Record{Source: audit.API, Verdict: command.String(), Reason: "an operator asked for it", Page: preset.IDOf(names[0])}
+	if outcome == stop.Resumed {
+		record.Addressing = "resume"
+		j.writeAndWake(cfg, names, record, 0, nil)
+	} else {
+		j.Audit.Write(record)
+	}
+	return err
 }

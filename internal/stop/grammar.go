@@ -49,3 +49,5 @@ func mayHoldCommand(text string) bool {
 	return strings.Contains(lower, "stop") || strings.Contains(lower, "resume") ||
 		strings.ContainsFunc(text, func(r rune) bool { return strings.ContainsRune("<&*`", r) || unicode.Is(unicode.Cf, r) })
 }
+
+func (c Command) String() string { return [...]string{"none", "stop", "resume"}[c] }

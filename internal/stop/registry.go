@@ -152,3 +152,29 @@ func (r *Registry) Halted(agent, parentAgent string) *Block {
 	}
 	return nil
 }
+
+// Override stops or resumes one agent, and with it its descendants, for an operator. A resume lifts all its own halts,
+// but opens no page.
+func (r *Registry) Override(agent string, command Command, hold time.Duration) error {
+	r.changeHalts(agent, hold, func(h *halts) {
+		if command == Stop {
+			h.Until = time.Now().Add(hold)
+		} else {
+			*h = halts{}
+		}
+	})
+	return r.halts.Sync(agent)
+}
+
+// Stopped returns the keys of the pages that are stopped.
+func (r *Registry) Stopped() (keys []string) {
+	now := time.Now()
+	r.pages.Each(func(key string, page *Page) bool {
+		if page.Holds(now) {
+			keys = append(keys, key)
+		}
+		return true
+	})
+	// A stop under one name may have been lifted under another.
+	return slices.DeleteFunc(keys, func(key string) bool { return r.Closed(key) == nil })
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"signalproxy/internal/admin"
+	"signalproxy/internal/config"
+)
+
+type handoffCommand struct {
+	fileFlag
+	Agent string `arg:"" help:"The agent's name, or its id in the admin API."`
+}
+
+func (c *handoffCommand) Run(ctx context.Context) error {
+	cfg, err := load(config.Sources{File: c.Config, Environ: os.Environ(), NoUpstream: true})
+	if err != nil {
+		return err
+	}
+	if cfg.Admin.Listen == "" || cfg.Admin.Token == "" {
+		return &exitError{exitUsage, errors.New("handoff asks the running proxy, so it needs the admin.listen and admin.token that the proxy has")}
+	}
+	body, err := admin.Handoff(ctx, cfg.Admin.Listen, cfg.Admin.Token, c.Agent)
+	if err != nil {
+		return err
+	}
+	if len(body) == 0 {
+		fmt.Fprintln(os.Stderr, "signal-proxy: that agent's to-do list is empty")
+	}
+	_, err = os.Stdout.Write(body)
+	// What is piped is the body byte for byte; a terminal's prompt wants a line of its own.
+	if info, statErr := os.Stdout.Stat(); statErr == nil && info.Mode()&os.ModeCharDevice != 0 && len(body) > 0 {
+		fmt.Println()
+	}
+	return err
+}

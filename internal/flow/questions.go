@@ -1,0 +1,157 @@
+package flow
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/questions"
+)
+
+const (
+	methodElicit = "elicitation/create"
+	methodCancel = "notifications/cancelled"
+)
+
+// Follows implements [intercept.Handler].
+func (f *Flow) Follows(method string) bool {
+	return (method == methodElicit || method == methodCancel) && f.settings.Load().Questions.Enabled
+}
+
+// Received implements [intercept.Handler]. It starts the countdown on a question, or ends it.
+func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
+	defer f.survive()
+	who := f.settings.Load().identify(link, nil)
+	if message.Method == methodCancel {
+		if request := intercept.IDKey(message.Field("requestId")); request != "" {
+			f.desk.Withdraw(who.scope, request, "the server cancelled it")
+		}
+		return
+	}
+	if message.ID == nil {
+		return
+	}
+	during := f.callOn(link, who.scope)
+	if during != nil {
+		who = during.identity
+	}
+	id := f.desk.Ask(questions.Ask{
+		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
+		Asker: &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)},
+	})
+	if during != nil && during.currentLink() == link {
+		during.noteQuestion(id)
+	}
+}
+
+// callOn returns the call whose stream this is. On a stream that all the session's calls share, the newest stands in.
+func (f *Flow) callOn(link *intercept.Link, scope string) (newest *call) {
+	for _, c := range f.openCalls() {
+		if c.currentLink() == link {
+			return c
+		}
+		if c.scope == scope && link.Session() != "" && (newest == nil || c.began.After(newest.began)) {
+			newest = c
+		}
+	}
+	return newest
+}
+
+func (c *call) noteQuestion(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.questions = append(c.questions, id)
+}
+
+func (c *call) dropQuestions() {
+	c.mu.Lock()
+	asked := c.questions
+	c.questions = nil
+	c.mu.Unlock()
+	for _, id := range asked {
+		c.f.desk.Moot(id)
+	}
+}
+
+// clientAnswers reports whether to forward the client's answer: not if the proxy has given one.
+func (f *Flow) clientAnswers(link *intercept.Link, message *intercept.Message) bool {
+	scope := f.settings.Load().identify(link, nil).scope
+	forward, report := f.desk.ClientAnswers(scope, intercept.IDKey(message.ID), message.Text("action"))
+	if report != nil {
+		link.AfterResponse(func(status int, err error) {
+			if status == http.StatusUnauthorized || status == http.StatusForbidden {
+				report(questions.Stranger)
+			} else {
+				report(deliveryOf(status, err))
+			}
+		})
+	}
+	return forward
+}
+
+func deliveryOf(status int, err error) questions.Delivery {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return questions.NotTaken
+	}
+	switch {
+	case err != nil || status >= http.StatusInternalServerError:
+		return questions.Unknown
+	case status == http.StatusNotFound:
+		return questions.Gone
+	case status >= http.StatusMultipleChoices:
+		return questions.NotTaken
+	}
+	return questions.Accepted
+}
+
+// An asker is the agent that a question holds up.
+type asker struct {
+	f   *Flow
+	who identity
+}
+
+func (a asker) Halted() bool {
+	return a.f.settings.Load().Stop.Enabled && a.f.judge.Stops.Halted(a.who.agent, a.who.parent) != nil
+}
+
+func automaticLine(answer questions.Answer) string {
+	if answer.Action == questions.Accept {
+		return "[signal] a question was answered automatically, because nobody answered it in time — use your own judgement, and say what you assumed"
+	}
+	return "[signal] a question was answered automatically with cancel, because nobody answered it in time — nothing was confirmed"
+}
+
+// A liveAsker is a question that the client has been sent too.
+type liveAsker struct {
+	asker
+	link *intercept.Link
+	id   []byte
+}
+
+func (a *liveAsker) Forget() {}
+
+// Submit tells the client and notes the line first: the answer can end the call, and its stream, at once.
+func (a *liveAsker) Submit(answer questions.Answer, automatic bool) questions.Delivery {
+	a.link.Notify(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"answered through signal-proxy"}}`, methodCancel, a.id))
+	if automatic {
+		a.f.answered.Post(a.who.agent, automaticLine(answer))
+	}
+	ctx, cancel := context.WithTimeout(a.f.ctx, a.f.settings.Load().Probe.Timeout)
+	defer cancel()
+	result, _ := json.Marshal(answer) // its content has been parsed
+	response, err := a.link.Send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, a.id, result))
+	status := 0
+	if response != nil {
+		status = response.Status
+	}
+	delivery := deliveryOf(status, err)
+	if automatic && delivery != questions.Accepted && delivery != questions.Unknown {
+		a.f.answered.Retract(a.who.agent, automaticLine(answer))
+	}
+	return delivery
+}
