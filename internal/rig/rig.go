@@ -48,12 +48,16 @@ type Rig struct {
 	URL, UpstreamURL string
 	// WebhookURL is set if webhook.listen is, whatever address that names.
 	WebhookURL string
+	// AdminURL is set if admin.listen is, whatever address that names. It has no path.
+	AdminURL string
 	// Client reaches them all. It neither asks for compression nor follows redirects.
 	Client *http.Client
 
 	t       *testing.T
 	network network
 	logs    logBuffer
+	// shutDown stops the proxy and waits for it.
+	shutDown func()
 }
 
 // Run calls test with a rig on an in-memory network, inside a synctest bubble.
@@ -123,17 +127,24 @@ func (r *Rig) startProxy(options Options) {
 		listeners.Webhook, url = r.listen()
 		r.WebhookURL = url + "/webhooks/"
 	}
+	if r.Config.Admin.Listen != "" {
+		listeners.Admin, r.AdminURL = r.listen()
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
 	go func() { stopped <- proxy.Serve(ctx, listeners) }()
-	r.t.Cleanup(func() {
+	r.shutDown = sync.OnceFunc(func() {
 		stop()
 		if err := <-stopped; err != nil {
 			r.t.Errorf("the proxy stopped with: %v", err)
 		}
 	})
+	r.t.Cleanup(r.shutDown)
 }
+
+// ShutDown stops the proxy as a signal would, and returns once it has stopped.
+func (r *Rig) ShutDown() { r.shutDown() }
 
 // Serve runs one more server on the rig's network, and returns its URL.
 func (r *Rig) Serve(handler http.Handler) (url string) {
