@@ -51,12 +51,13 @@ func (t *Tracker) Watch(agent string, names []string) (found Watch, watches bool
 	return found, watches
 }
 
-// Heard reports whether an agent has been told of a comment, or has read it.
-func (t *Tracker) Heard(agent string, names []string, comment string) (heard bool) {
+// Heard reports whether an agent has been told of a comment, or has read it. One that started after the comment
+// was made took it as old.
+func (t *Tracker) Heard(agent string, names []string, comment string, made time.Time) (heard bool) {
 	id := hashID(comment)
 	View(t.agents, agent, func(a *Agent) {
 		w := a.watchingAny(names)
-		heard = w != nil && w.hasSeen(id) && w.pendingIndex(id) < 0
+		heard = w != nil && a.start <= made.UnixNano() && w.hasSeen(id) && w.pendingIndex(id) < 0
 	})
 	return heard
 }

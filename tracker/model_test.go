@@ -103,7 +103,7 @@ func (m *model) record(agent *modelAgent, page *wikiPage, name string, comments 
 	if claim != nil {
 		listing.Claim = claim.id
 	}
-	isOwn := m.tracker.Own(listing.Names)
+	isOwn, _ := m.tracker.Own(listing.Names)
 	for _, c := range comments {
 		listing.Comments = append(listing.Comments, Comment{c.ID, c.Created, isOwn(c.ID)})
 		if c.isNews && agent.told[c] == nil {

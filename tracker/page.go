@@ -102,14 +102,8 @@ func (t *Tracker) EndCreate(ended Create) {
 }
 
 // Own returns a test for comments that agents made in these places. First it waits for the creates now in
-// flight there: a comment can be listed before its create returns.
-func (t *Tracker) Own(places []string) func(comment string) bool {
-	isOwn, _ := t.OwnOrUnsure(places)
-	return isOwn
-}
-
-// OwnOrUnsure is Own, and also reports whether a create has outlasted the wait.
-func (t *Tracker) OwnOrUnsure(places []string) (isOwn func(comment string) bool, unsure bool) {
+// flight there: a comment can be listed before its create returns. It is unsure if one outlasts the wait.
+func (t *Tracker) Own(places []string) (isOwn func(comment string) bool, unsure bool) {
 	awaited := t.inFlight(places)
 	for len(awaited) > 0 {
 		t.mu.Lock()

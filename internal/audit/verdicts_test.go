@@ -48,7 +48,7 @@ func TestEveryVerdictHasARecordOfIDsAtAnyLogLevel(t *testing.T) {
 		ancient := say(standin.Reviewer, "stop")
 		time.Sleep(time.Hour)
 		agent := r.Agent(rig.Caller{Header: rig.Bearer("swordfish")})
-		read := func(method string) { agent.Call("issue_read", `{"method":"`+method+`",`+onIssue) }
+		read := func(method string) { agent.Call("issue_read", `{"method":"`+method+`","perPage":100,`+onIssue) }
 		read("get")
 		want("probe", "old", "reason agent")
 		push(ancient)

@@ -1,18 +1,24 @@
 package flow
 
 import (
+	"slices"
 	"sync"
 
 	"signalproxy/internal/preset"
 )
 
 // guessPreset lets a call to a comment tool be understood before the tool list is known, as after a restart: the
-// id of the agent's own comment comes only once. Nothing is probed or announced on a guess.
+// id of the agent's own comment comes only once. So too a call to a page that is known to be stopped.
+// Nothing is probed or announced on a guess.
 func (c *call) guessPreset() {
 	for _, candidate := range c.settings.Candidates {
-		if candidate.Match(c.tool, c.request.Field("arguments")).Role != preset.Plain {
-			guess := *c.settings
-			guess.preset, guess.guessed = candidate, true
+		guess := *c.settings
+		guess.preset, guess.guessed = candidate, true
+		match := candidate.Match(c.tool, c.request.Field("arguments"))
+		isClosed := func(page preset.Page) bool {
+			return c.f.judge.Stops.Closed(page.Key(guess.site(c.link.Header()))) != nil
+		}
+		if match.Role != preset.Plain || guess.Stop.Enabled && slices.ContainsFunc(match.Pages, isClosed) {
 			c.settings = &guess
 			return
 		}

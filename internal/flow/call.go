@@ -38,6 +38,7 @@ type call struct {
 	toolList *intercept.Response  // if the tools have been listed in this caller's name
 	untitled []preset.Page        // in which the check before a write found news
 	trusted  atomic.Bool          // known, for other goroutines
+	vetted   atomic.Bool          // a stop has had the upstream asked about this caller
 	exposed  atomic.Pointer[call] // a copy for a stop to cut it off by, once it is forwarded
 
 	ending sync.Mutex // keeps Done and the answer of one of the proxy's tools apart

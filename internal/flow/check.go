@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
@@ -19,6 +20,9 @@ func (c *call) checkBeforeWrite() (checked bool) {
 	stale := slices.DeleteFunc(slices.Clone(c.match.Pages), func(page preset.Page) bool { return c.known && r.isFresh(page, since) })
 	if len(stale) == 0 {
 		return false
+	}
+	if !c.known && len(stale) > 1 && c.listTools().Status == http.StatusUnauthorized {
+		return false // one failed login, not one for each page
 	}
 	ctx, cancel := r.timeout()
 	defer cancel()

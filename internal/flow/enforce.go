@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -11,6 +12,7 @@ import (
 	"signalproxy/internal/audit"
 	"signalproxy/internal/preset"
 	"signalproxy/internal/stop"
+	"signalproxy/internal/upstream"
 )
 
 // stopsChanged cuts off what a new stop forbids, and tells the calls that wait for a change.
@@ -24,14 +26,40 @@ func (f *Flow) stopsChanged() {
 func (f *Flow) enforce() {
 	f.desk.Review()
 	for _, c := range f.openCalls() {
-		if exposed := c.exposed.Load(); exposed != nil && c.trusted.Load() {
-			if block := exposed.blocked(); block != nil {
-				exposed.cutOff(block, c.currentLink())
-			}
-		}
+		c.enforce()
 	}
 	for _, t := range f.tasks.Values() {
 		f.enforceOn(t)
+	}
+}
+
+// handleGrace is how long a call that may become a task is left to return its handle, by which alone the task can
+// be cancelled.
+const handleGrace = time.Second
+
+// enforce cuts a forwarded call off if a stop forbids it.
+func (c *call) enforce() {
+	exposed := c.exposed.Load()
+	if exposed == nil {
+		return
+	}
+	block, link := exposed.blocked(), c.currentLink()
+	switch wait := handleGrace - time.Since(c.began); {
+	case block == nil:
+	case wait > 0 && c.mayBecomeTask():
+		time.AfterFunc(wait, c.enforce)
+	case c.trusted.Load():
+		exposed.cutOff(block, link)
+	case c.vetted.CompareAndSwap(false, true):
+		// It is this caller's first call, and the proxy answers only those whom the upstream accepts.
+		c.f.spawn(func() {
+			ctx, cancel := context.WithTimeout(c.f.ctx, exposed.settings.Probe.Timeout)
+			defer cancel()
+			if response, err := c.f.catalog.Fetch(ctx, link); err == nil && upstream.Accepted(response) {
+				c.trusted.Store(true)
+				c.enforce()
+			}
+		})
 	}
 }
 

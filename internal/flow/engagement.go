@@ -2,8 +2,6 @@ package flow
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -11,7 +9,6 @@ import (
 	"signalproxy/internal/audit"
 	"signalproxy/internal/engage"
 	"signalproxy/internal/preset"
-	"signalproxy/internal/stop"
 	"signalproxy/probe"
 	"signalproxy/rewrite"
 	"signalproxy/tracker"
@@ -72,7 +69,7 @@ func (c *call) waitForComments() (text string, isError bool) {
 	limit := engage.DefaultWait
 	if given := gjson.GetBytes(c.request.Field("arguments"), "timeout_seconds"); given.Type != gjson.Null {
 		seconds := gjson.Parse(given.String())
-		if !gjson.Valid(given.String()) || seconds.Type != gjson.Number || seconds.Num < 0 {
+		if seconds.Type != gjson.Number || !gjson.Valid(given.String()) || seconds.Num < 0 {
 			return "timeout_seconds must be a number from 0 to 3600", true
 		}
 		limit = time.Duration(min(seconds.Num, engage.LongestWait.Seconds()) * float64(time.Second))
@@ -80,10 +77,10 @@ func (c *call) waitForComments() (text string, isError bool) {
 	timeout, poll := time.NewTimer(limit), time.NewTicker(waitPoll)
 	defer timeout.Stop()
 	defer poll.Stop()
-	stopped, reported := c.stopsThatConcern(), time.Now()
+	reported := time.Now()
 	for {
 		changed := c.f.news.wait()
-		if text, isError := c.stopNews(stopped); text != "" {
+		if text, isError := c.stopNews(); text != "" {
 			return text, isError
 		}
 		if c.f.tracker.HasNews(c.agent) || c.cancelled.Load() {
@@ -104,46 +101,6 @@ func (c *call) waitForComments() (text string, isError bool) {
 			return "", false
 		}
 	}
-}
-
-// stopsThatConcern returns the stops that hold on the agent or on its pages, by page.
-func (c *call) stopsThatConcern() map[string]*stop.Block {
-	blocks := map[string]*stop.Block{}
-	if !c.settings.Stop.Enabled {
-		return blocks
-	}
-	note := func(block *stop.Block) {
-		if block != nil {
-			names, _ := c.f.tracker.Names(block.Page)
-			blocks[names[0]] = block
-		}
-	}
-	if halt := c.f.judge.Stops.Halted(c.agent, c.parent); halt != nil {
-		c.watchStopped(halt)
-		note(halt)
-	}
-	for _, watch := range c.f.tracker.Watches(c.agent) {
-		note(c.f.judge.Stops.Closed(watch.Key))
-	}
-	return blocks
-}
-
-// stopNews words a stop that has begun or ended since before.
-func (c *call) stopNews(before map[string]*stop.Block) (text string, isError bool) {
-	now := c.stopsThatConcern()
-	for _, page := range slices.Sorted(maps.Keys(now)) {
-		if before[page] == nil {
-			label, hint := c.describeStop(now[page])
-			return now[page].Refusal(label, hint, stop.WaitEnded), true
-		}
-	}
-	for _, page := range slices.Sorted(maps.Keys(before)) {
-		if now[page] == nil {
-			label, _ := c.describeStop(before[page])
-			return before[page].Lifted(label), false
-		}
-	}
-	return "", false
 }
 
 func (c *call) reportProgress(limit time.Duration) {

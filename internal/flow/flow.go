@@ -55,6 +55,7 @@ type Flow struct {
 
 	judge     *steer.Judge
 	checks    singleflight.Group
+	told      *tracker.Memory[toldStops]
 	stopEpoch atomic.Uint64 // counts the stops and resumes made here
 	news      broadcast     // of comments, stops and resumes
 	draining  <-chan struct{}
@@ -107,6 +108,7 @@ func New(cfg *config.Config, options Options) *Flow {
 		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: maxMarks}),
 		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler()}, StopsChanged: f.stopsChanged,
 	}
+	f.told = tracker.NewMemory[toldStops](agents, nil)
 	f.todos = todo.NewBook(backend, agents)
 	f.answered = notice.Board{Store: tracker.NewMemory[notice.Notices](agents, nil)} // a question lives in one process
 	f.desk = questions.NewDesk(backend, func() *config.Questions { return &f.settings.Load().Questions }, f.judge.Audit, f.changed)

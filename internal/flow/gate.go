@@ -33,6 +33,7 @@ func (c *call) gate(own *ownTool) bool {
 	}
 	block := c.findBlock(own == nil)
 	if block == nil {
+		c.forgetTold()
 		return true
 	}
 	c.refuse(func() []byte {
@@ -126,6 +127,7 @@ func (c *call) describeStop(block *stop.Block) (label, hint string) {
 }
 
 func (c *call) stopReply(block *stop.Block, fate stop.Fate) []byte {
+	c.noteTold(block)
 	label, hint := c.describeStop(block)
 	return c.toolError(block.Refusal(label, hint, fate))
 }

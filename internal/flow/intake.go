@@ -68,7 +68,7 @@ func (r *reader) intake(a *arrival) (needsTitle bool, err error) {
 	case r.settings.Judges():
 		err = r.judge(a, listing, isNews)
 	case slices.Contains(isNews, true):
-		isOwn := r.f.tracker.Own(r.places(a, listing.Names))
+		isOwn, _ := r.f.tracker.Own(r.places(a, listing.Names))
 		for i := range listing.Comments {
 			listing.Comments[i].Silent = isOwn(listing.Comments[i].ID)
 		}

@@ -120,8 +120,9 @@ func (h *hearing) act(d *docket, verdict engage.Verdict, record audit.Record) {
 		h.writeAndWake(h.Config, names, record, 0, nil)
 		return
 	}
+	made := d.event.At.Add(d.event.Precision - d.event.Shift) // at the latest, by our clock
 	h.writeAndWake(h.Config, names, record, h.Config.Probe.Debounce, func() bool {
-		return slices.ContainsFunc(judge.Watchers(names), func(agent string) bool { return judge.Tracker.Heard(agent, names, id) })
+		return slices.ContainsFunc(judge.Watchers(names), func(agent string) bool { return judge.Tracker.Heard(agent, names, id, made) })
 	})
 }
 

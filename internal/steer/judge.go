@@ -163,7 +163,7 @@ func (h *hearing) checkAuthors(ctx context.Context, dockets []*docket) {
 		}
 		h.Directory.AddSelves(&h.rules, h.Credential)
 	}
-	isOwn, unsure := h.Tracker.OwnOrUnsure(h.Places)
+	isOwn, unsure := h.Tracker.Own(h.Places)
 	unsure = unsure && len(h.rules.Own) == 0 // otherwise the author tells
 	for _, d := range dockets {
 		author := authors.Author{ID: d.comment.Author, Name: d.comment.AuthorName, Role: d.comment.AuthorRole, ByAgent: isOwn(d.comment.ID)}

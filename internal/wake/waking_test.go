@@ -160,3 +160,15 @@ func TestDownOrSlowReceiverDelaysNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAgentThatCameAfterACommentDoesNotCallOffItsWake(t *testing.T) {
+	inbox := &rig.Inbox{}
+	run(t, rig.Options{Wakes: inbox}, func(t *testing.T, r *rig.Rig, deliver func(standin.Account) string) {
+		r.Agent(rig.Caller{}).Call("issue_read", getIssue)
+		began := time.Now()
+		deliver(standin.Reviewer)
+		time.Sleep(5 * time.Second)
+		r.Agent(rig.Caller{Header: rig.Bearer("another")}).Call("issue_read", getIssue).WantNone()
+		wantWakesAt(t, inbox, began, r.Config.Probe.Debounce)
+	})
+}
