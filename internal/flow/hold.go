@@ -31,7 +31,7 @@ func (c *call) hold(reply *intercept.Message) (instead *intercept.Message) {
 		if !reply.IsResult() || reply.Text("resultType") != "input_required" || !c.f.desk.Enabled() {
 			break
 		}
-		answers, block := c.gatherAnswers(reply)
+		answers, lines, block := c.gatherAnswers(reply)
 		if answers != nil && c.settings.Stop.Enabled {
 			block = c.findBlock(true) // the retry is a write, made long after the last check
 		}
@@ -42,6 +42,9 @@ func (c *call) hold(reply *intercept.Message) (instead *intercept.Message) {
 		case answers == nil:
 			return instead
 		default:
+			for _, line := range lines {
+				c.f.answered.Post(c.agent, line)
+			}
 			raw = c.retry(answers, reply.Field("requestState"))
 		}
 		instead, _ = intercept.ParseMessage(raw) // it is made of valid parts
@@ -85,10 +88,10 @@ func formsIn(reply *intercept.Message) map[string]gjson.Result {
 }
 
 // gatherAnswers returns nil answers if the result is to be passed on after all, or a stop has come.
-func (c *call) gatherAnswers(reply *intercept.Message) (map[string]*questions.Answer, *stop.Block) {
+func (c *call) gatherAnswers(reply *intercept.Message) (answers map[string]*questions.Answer, lines []string, _ *stop.Block) {
 	forms := formsIn(reply)
 	if len(forms) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	defer c.dropQuestions()
 	arrivals := make(chan heldAnswer, 2*len(forms)) // an answer and a withdrawal each, so that neither blocks
@@ -98,37 +101,34 @@ func (c *call) gatherAnswers(reply *intercept.Message) (map[string]*questions.An
 			Asker: &heldAsker{asker{c.f, c.identity}, key, arrivals},
 		})
 		if id == "" {
-			return nil, nil
+			return nil, nil, nil
 		}
 		c.noteQuestion(id)
 	}
-	answers, lines := map[string]*questions.Answer{}, []string(nil)
+	answers = map[string]*questions.Answer{}
 	for len(answers) < len(forms) {
 		changed := c.f.news.wait()
 		if c.cancelled.Load() {
-			return nil, nil
+			return nil, nil, nil
 		}
 		select {
 		case arrival := <-arrivals:
 			if answers[arrival.key] = arrival.answer; arrival.answer == nil {
-				return nil, nil
+				return nil, nil, nil
 			} else if arrival.automatic {
 				lines = append(lines, automaticLine(*arrival.answer))
 			}
 		case <-changed:
 			if block := c.blockedIfEnabled(); block != nil {
-				return nil, block
+				return nil, nil, block
 			}
 		case <-c.request.Context().Done():
-			return nil, nil
+			return nil, nil, nil
 		case <-c.f.draining:
-			return nil, nil
+			return nil, nil, nil
 		}
 	}
-	for _, line := range lines {
-		c.f.answered.Post(c.agent, line)
-	}
-	return answers, nil
+	return answers, lines, nil
 }
 
 func (c *call) blockedIfEnabled() *stop.Block {

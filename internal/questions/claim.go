@@ -167,7 +167,7 @@ func (d *Desk) ClientAnswers(scope, request, action string) (forward bool, repor
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	q := d.byRequest(scope, request)
-	if q == nil || q.Outcome == "external" {
+	if q == nil || q.State == Settled && !q.claimed {
 		return true, nil
 	}
 	before := q.Question

@@ -81,6 +81,7 @@ type question struct {
 	Question
 	scope, request string
 	asker          Asker // nil once the question can't be answered
+	claimed        bool  // an answer has gone to the server, or may have
 	timer          *time.Timer
 	timers         int // how many have been set, so that one which fires late can tell
 }
@@ -171,6 +172,9 @@ func (d *Desk) apply(q *question, on event, reason string) bool {
 // enter gives each state its one timer: the countdown, or else the limit on how long the entry is kept.
 func (d *Desk) enter(q *question, state State, reason string) {
 	q.State, q.Reason, q.Deadline = state, reason, time.Time{}
+	if state != Settled {
+		q.claimed = !state.isOpen()
+	}
 	switch state {
 	case Counting:
 		d.countDown(q, time.Now().Add(d.settings().Delay))
