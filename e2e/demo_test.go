@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 )
 
@@ -15,6 +19,8 @@ func TestDemoTellsTheStoryFromAnyFolder(t *testing.T) {
 	const line = "[signal] new comments: 1 on page"
 	wantText(t, stdout, "editPageText", "person:", "editPageText", line, `("Launch plan")`, "→ listComments", "Friday is a holiday", "getPage")
 	wantText(t, stdout, `person: "stop"`, "[signal] stop requested on page", "edits received: 1", `person: "resume"`, "edits received: 2")
+	wantText(t, stdout, "→ askOwner", `wiki asks: "Which day`, "Nobody answered in time", "[signal] a question was answered automatically")
+	wantText(t, stdout, "→ todo_write", "X-Signal-Parent", "<signal:fork_state>", "- [~] #2 Write the announcement", "</signal:fork_state>")
 	firstChapter := strings.Split(stdout, "\n== ")[1]
 	if count := strings.Count(firstChapter, line); count != 1 {
 		t.Errorf("the line appears %d times", count)
@@ -92,6 +98,34 @@ func TestDemoPageStopsAndResumesAnAgent(t *testing.T) {
 			comment("resume")
 			eventually(t, "the write", func() bool { return !strings.HasPrefix(edit(), "[signal] stop") })
 			wantText(t, html(http.Get(site)), "We launch on Sunday.")
+		})
+	}
+}
+
+func TestDemoQuestionIsAnsweredThroughTheAdminListener(t *testing.T) {
+	for _, revision := range eitherKindOfClient {
+		t.Run(revision, func(t *testing.T) {
+			d := serveDemo(t)
+			wantText(t, pageReader(t)(http.Get(d.status)), "<title>")
+			agent := d.connect("writer", revision, &mcp.ClientOptions{
+				ElicitationHandler: func(ctx context.Context, _ *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+					<-ctx.Done()
+					return nil, ctx.Err()
+				},
+			})
+			answered := make(chan string, 1)
+			go func() {
+				result, err := agent.session.CallTool(t.Context(), &mcp.CallToolParams{Name: "askOwner", Arguments: json.RawMessage(`{"question":"When?"}`)})
+				encoded, _ := json.Marshal(result)
+				answered <- fmt.Sprint(gjson.GetBytes(encoded, "content.0.text").Str, err)
+			}()
+			var id string
+			eventually(t, "the question", func() bool {
+				id = d.api(http.MethodGet, "questions", "").Get("questions.0.id").Str
+				return id != ""
+			})
+			d.api(http.MethodPost, "questions/"+id+"/reply", `{"content":{"answer":"On Monday"}}`)
+			wantText(t, <-answered, `"answer":"On Monday"`)
 		})
 	}
 }

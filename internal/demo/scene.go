@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,10 +14,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"signalproxy/internal/todo"
 	"signalproxy/internal/wiki"
 )
 
-const editTool = "editPageText"
+const (
+	editTool = "editPageText"
+	// Under this revision a question reaches the client while its call is open.
+	lastWithSessions = "2025-11-25"
+)
 
 // A scene acts out a chapter and prints it. After the first failure, kept in err, it does nothing
 // more, so a chapter reads as a plain list of steps.
@@ -33,6 +39,10 @@ func (s *scene) printf(format string, args ...any) {
 	if s.err == nil {
 		_, s.err = fmt.Fprintf(s.out, format, args...)
 	}
+}
+
+func (s *scene) printBlock(text string) {
+	s.printf("   ← %s\n", strings.ReplaceAll(text, "\n", "\n     "))
 }
 
 func (s *scene) step(format string, args ...any) {
@@ -70,33 +80,57 @@ func (s *scene) awaitDebounce() {
 type agent struct {
 	scene   *scene
 	session *mcp.ClientSession
+	asked   <-chan string
 }
 
 // arguments are those of all the tools in the story.
 type arguments struct {
-	PageID  string `json:"pageId,omitempty"`
-	Find    string `json:"find,omitempty"`
-	Replace string `json:"replace,omitempty"`
-	Content string `json:"content,omitempty"`
+	PageID   string      `json:"pageId,omitempty"`
+	Find     string      `json:"find,omitempty"`
+	Replace  string      `json:"replace,omitempty"`
+	Content  string      `json:"content,omitempty"`
+	Question string      `json:"question,omitempty"`
+	Todos    []todo.Item `json:"todos,omitempty"`
 }
 
 // A result is what the story shows of a tool's result.
 type result struct {
+	asked   string
 	shown   string
 	lines   []string
 	isError bool
 }
 
-func (s *scene) connect(name string) *agent {
-	transport := &mcp.StreamableClientTransport{
-		Endpoint:   s.proxyURL,
-		HTTPClient: &http.Client{Transport: addHeaders{agentHeader: {name}}},
+func (s *scene) connect(name string) *agent { return s.dial(addHeaders{agentHeader: {name}}, nil, nil) }
+
+func (s *scene) connectChild(name, parent string) *agent {
+	return s.dial(addHeaders{agentHeader: {name}, parentHeader: {parent}}, nil, nil)
+}
+
+// connectUnattended returns an agent that shows questions to a user who has gone home.
+func (s *scene) connectUnattended(name string) *agent {
+	asked := make(chan string, 1)
+	showAndWait := func(ctx context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		asked <- request.Params.Message
+		select {
+		case <-ctx.Done():
+		case <-s.ctx.Done():
+		}
+		return nil, errors.New("nobody answered")
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: name, Version: "1.0.0"}, nil).Connect(s.ctx, transport, nil)
+	a := s.dial(addHeaders{agentHeader: {name}},
+		&mcp.ClientOptions{ElicitationHandler: showAndWait}, &mcp.ClientSessionOptions{ProtocolVersion: lastWithSessions})
+	a.asked = asked
+	return a
+}
+
+func (s *scene) dial(header addHeaders, client *mcp.ClientOptions, options *mcp.ClientSessionOptions) *agent {
+	transport := &mcp.StreamableClientTransport{Endpoint: s.proxyURL, HTTPClient: &http.Client{Transport: header}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "demo", Version: "1.0.0"}, client).Connect(s.ctx, transport, options)
 	if s.expect(err == nil, "connecting: %v", err); err == nil {
 		s.sessions = append(s.sessions, session)
 	}
-	return &agent{s, session}
+	return &agent{scene: s, session: session}
 }
 
 func (s *scene) disconnect() {
@@ -111,7 +145,8 @@ func (a *agent) edit(find, replace string) result {
 	return a.call(editTool, arguments{PageID: a.scene.page.Slug, Find: find, Replace: replace}, "data.content")
 }
 
-// call prints a call, the part of the wiki's JSON at path, and whatever the proxy added.
+// call prints a call, the part of the wiki's JSON at path, and whatever the proxy added. With no path
+// it prints the whole text.
 func (a *agent) call(tool string, args arguments, path string) (r result) {
 	s := a.scene
 	encoded, _ := json.Marshal(args) // strings always encode
@@ -122,13 +157,21 @@ func (a *agent) call(tool string, args arguments, path string) (r result) {
 	if s.expect(err == nil, "%s: %v", tool, err); err != nil {
 		return r
 	}
+	select {
+	case r.asked = <-a.asked:
+		s.printf("   wiki asks: %q\n", r.asked)
+	default:
+	}
 	r.isError = reply.IsError
 	for _, content := range reply.Content {
 		switch block, ok := content.(*mcp.TextContent); {
 		case !ok:
-		case strings.HasPrefix(block.Text, "[signal]"):
+		case strings.HasPrefix(block.Text, "[signal]"), strings.HasPrefix(block.Text, "<signal:"):
 			r.lines = append(r.lines, strings.Split(block.Text, "\n")...)
-			s.printf("   ← %s\n", block.Text)
+			s.printBlock(block.Text)
+		case path == "":
+			r.shown = block.Text
+			s.printBlock(block.Text)
 		default:
 			s.expect(!reply.IsError, "%s: %s", tool, block.Text)
 			r.shown = gjson.Get(block.Text, path).String()

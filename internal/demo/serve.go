@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 )
@@ -10,6 +11,8 @@ const instructions = `The built-in wiki is running behind signal-proxy. It keeps
 
   MCP endpoint: %[1]s
   Wiki page:    %[2]s/
+  Status page:  %[5]s/#token=%[6]s
+  Admin token:  %[6]s
 
 1. Connect your agent.
 
@@ -32,25 +35,41 @@ const instructions = `The built-in wiki is running behind signal-proxy. It keeps
    To have it carry on by itself, add this to the task:
 
      If you are stopped, call wait_for_comments until the stop lifts.
+
+5. Open the status page, and give it this task:
+
+     Plan your work with todo_write, and use %[7]s to ask me which day we launch.
+
+   The page shows its list and the question. Answer there, or after %[8]s the proxy does.
 `
 
-const steering = `
+const features = `
 [stop]
 enabled = true
 [engage]
 enabled = true
 names = ["agent"]
+[questions]
+enabled = true
+hold = true
+[todo]
+enabled = true
+[admin]
+listen = "127.0.0.1:0"
+token = %q
 `
 
-// Serve runs the wiki behind the proxy, with a web page to comment on, until ctx ends.
+// Serve runs the wiki behind the proxy, with a web page to comment on and the status page, until ctx ends.
 // The proxy takes a free port if port is 0.
 func Serve(ctx context.Context, stdout io.Writer, port uint16) error {
-	return withStage(ctx, port, steering, func(ctx context.Context, s *stage) error {
+	return withStage(ctx, port, fmt.Sprintf(features, rand.Text()), func(ctx context.Context, s *stage) error {
 		siteURL, err := s.serve(ctx, newSite(s.wiki))
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(stdout, instructions, s.proxyURL, siteURL, agentHeader, s.page.Title); err != nil {
+		_, err = fmt.Fprintf(stdout, instructions, s.proxyURL, siteURL, agentHeader, s.page.Title,
+			s.adminURL, s.config.Admin.Token, askTool, s.config.Questions.Delay)
+		if err != nil {
 			return err
 		}
 		<-ctx.Done()

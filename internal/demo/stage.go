@@ -25,15 +25,18 @@ const (
 	// probeWait is far above the default, so that a busy machine tells the same story.
 	probeWait = 3 * time.Second
 
-	agentHeader = "X-Signal-Agent"
-	person      = "reviewer"
+	agentHeader  = "X-Signal-Agent"
+	parentHeader = "X-Signal-Parent"
+	person       = "reviewer"
 )
 
 // A stage is a wiki with one page, and the proxy in front of it.
 type stage struct {
 	wiki     *wiki.Wiki
 	page     wiki.Page
+	config   *config.Config
 	proxyURL string
+	adminURL string // if the settings have admin.listen
 	servers  *errgroup.Group
 }
 
@@ -44,6 +47,7 @@ func withStage(ctx context.Context, port uint16, settings string, play func(cont
 	defer cancel()
 	s := &stage{wiki: wiki.New(wiki.Gitmost)}
 	s.page = s.wiki.AddPage("Launch plan", "We launch on Friday.\n\nThe announcement is not written yet.")
+	addAskTool(s.wiki)
 	s.servers, ctx = errgroup.WithContext(ctx)
 
 	err := s.start(ctx, port, settings)
@@ -68,12 +72,12 @@ func (s *stage) start(ctx context.Context, port uint16, settings string) (err er
 	}
 	text := fmt.Appendf(nil, "probe.debounce = %q\nprobe.wait = %q\n%s", debounce, probeWait, settings)
 	environ := []string{config.VariablePrefix + "STOP_FRESH=" + debounce.String()}
-	cfg, err := config.Load(config.Sources{File: "demo.toml", Text: text, Environ: environ, Upstream: upstream + "/mcp"})
+	s.config, err = config.Load(config.Sources{File: "demo.toml", Text: text, Environ: environ, Upstream: upstream + "/mcp"})
 	if err != nil {
 		return err
 	}
 	logger := slog.New(withoutAudit{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})})
-	proxy, err := app.New(cfg, app.Options{Logger: logger})
+	proxy, err := app.New(s.config, app.Options{Logger: logger})
 	if err != nil {
 		return err
 	}
@@ -82,9 +86,15 @@ func (s *stage) start(ctx context.Context, port uint16, settings string) (err er
 		return err
 	}
 	s.proxyURL = url + "/mcp"
+	listeners := app.Listeners{Proxy: listener}
+	if s.config.Admin.Listen != "" {
+		if listeners.Admin, s.adminURL, err = listen(0); err != nil {
+			return errors.Join(err, listener.Close())
+		}
+	}
 	s.servers.Go(func() error {
 		defer stopWiki()
-		return proxy.Serve(ctx, app.Listeners{Proxy: listener})
+		return proxy.Serve(ctx, listeners)
 	})
 	return nil
 }

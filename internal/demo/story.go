@@ -20,6 +20,8 @@ type chapter struct {
 var story = []chapter{
 	{title: "A comment reaches the agent, once", play: commentReachesAgent},
 	{title: "A person stops the agent, and lets it go on", settings: "[stop]\nenabled = true", play: stopAndResume},
+	{title: "A question that nobody answers", settings: questionSettings, play: questionIsDelegated},
+	{title: "A child agent inherits the to-do list", settings: "[todo]\nenabled = true", play: childInheritsTodos},
 }
 
 // Run prints the story as it happens. It fails if anything happens otherwise.

@@ -22,3 +22,11 @@ func TestStoryFailsWhenAStopDoesNotHold(t *testing.T) {
 		t.Errorf("got %v, want a failure at the write after the stop", err)
 	}
 }
+
+func TestStoryFailsWhenTheChildGetsNoList(t *testing.T) {
+	settings := "[todo]\nenabled = true\nparent_header = 'X-Other'"
+	err := tell(t.Context(), new(strings.Builder), []chapter{{title: "Another header", settings: settings, play: childInheritsTodos}})
+	if err == nil || !strings.Contains(err.Error(), "step 2") {
+		t.Errorf("got %v, want a failure at the child's first result", err)
+	}
+}
