@@ -1,0 +1,35 @@
+// The breaker, and the probes that failed lately.
+
+/** @import {Failure, Snapshot} from './types.js' */
+/** @import {View} from './dom.js' */
+import {liveTime} from './clock.js';
+import {capitalise, el, find, keyedList, setBadge, setText, shortID} from './dom.js';
+
+/** @type {Record<string, {tone: 'good' | 'warn' | 'bad', note: string}>} */
+const breakerStates = {
+  'closed': {tone: 'good', note: ''},
+  'half-open': {tone: 'warn', note: 'The proxy is trying the upstream again, to see whether it has recovered.'},
+  'open': {tone: 'bad', note: 'Too many probes failed, so they rest for a while. Calls still pass, but comments are noticed late.'},
+};
+
+/**
+ * @param {Failure} failure
+ * @returns {View<Failure>}
+ */
+function failureView({kind, cause, tool, page, agent}) {
+  const age = liveTime('age');
+  const where = [tool, page && `page ${page}`, agent && `agent ${shortID(agent)}`].filter(Boolean).join(' · ');
+  const heading = el('div', 'line', el('h3', 'grow', capitalise(kind)), el('span', 'quiet', age.node));
+  return {node: el('li', '', heading, el('p', '', cause), el('p', 'quiet', where)), update: ({at}) => age.set(at)};
+}
+
+const showList = keyedList(find('#probes .rows'), ({at, page, agent}) => `${at} ${page} ${agent}`, failureView);
+
+/** @param {Snapshot} snapshot */
+export function showProbes({status}) {
+  const {tone, note} = breakerStates[status.breaker];
+  setBadge(find('#breaker'), `Breaker ${status.breaker}`, tone);
+  setText(find('#breaker-note'), note);
+  find('#probes .empty').hidden = status.failures.length > 0;
+  showList(status.failures);
+}

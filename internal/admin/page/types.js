@@ -1,0 +1,64 @@
+// The API's JSON, for editors and type checkers. The browser never loads this file.
+
+/** @typedef {{epoch: string, revision: number, now: string}} Stamp */
+/** @typedef {{stop: boolean, engage: boolean, questions: boolean, todo: boolean}} Features */
+/** @typedef {{at: string, kind: string, cause: string, tool: string, page: string, agent?: string}} Failure */
+/** @typedef {Stamp & {version: string, preset?: string, features: Features, breaker: string, failures: Failure[]}} Status */
+
+/** @typedef {{until: string, page?: string}} Stop */
+/** @typedef {{key: string, id: string, title?: string, unheard: number, failing?: boolean}} Watch */
+/** @typedef {{number: number, content: string, status: 'pending' | 'in_progress' | 'completed' | 'cancelled'}} TodoItem */
+/** @typedef {{heading: string, percent: number, items: TodoItem[], more?: string}} TodoCard */
+/** @typedef {{id: string, name?: string, started: string, pages: Watch[], stop?: Stop, todo?: TodoCard}} Agent */
+/** @typedef {{key: string, id: string, title?: string, watchers: number, unheard: number, engagement?: string, stop?: Stop}} Page */
+
+/** @typedef {string | number | boolean} Scalar */
+/** @typedef {Scalar | Scalar[]} Value */
+
+/**
+ * A question's schema, or one of its fields.
+ * @typedef {object} Schema
+ * @property {string} [type]
+ * @property {string} [title]
+ * @property {string} [description]
+ * @property {string} [format]
+ * @property {Value} [default]
+ * @property {Scalar} [const]
+ * @property {Scalar[]} [enum]
+ * @property {string[]} [enumNames]
+ * @property {Schema[]} [oneOf]
+ * @property {Schema[]} [anyOf]
+ * @property {Schema} [items]
+ * @property {number} [minimum]
+ * @property {number} [maximum]
+ * @property {number} [minLength]
+ * @property {number} [maxLength]
+ * @property {number} [minItems]
+ * @property {number} [maxItems]
+ * @property {Record<string, Schema>} [properties]
+ * @property {string[]} [required]
+ */
+
+/**
+ * @typedef {object} Question
+ * @property {string} id
+ * @property {string} agent
+ * @property {string} [agent_name]
+ * @property {string} mode
+ * @property {string} message
+ * @property {Schema} [schema]
+ * @property {'counting' | 'paused' | 'disabled' | 'submitting' | 'uncertain' | 'settled'} state
+ * @property {string} [reason]
+ * @property {string} asked
+ * @property {string} [deadline]
+ * @property {'replied' | 'rejected' | 'external'} [outcome]
+ * @property {'manual' | 'auto'} [by]
+ */
+
+/** @typedef {Stamp & {total: number, next?: string}} Paging */
+/** @typedef {Paging & {agents: Agent[]}} Agents */
+/** @typedef {Paging & {pages: Page[]}} Pages */
+/** @typedef {Paging & {enabled: boolean, questions: Question[]}} Questions */
+/** @typedef {{status: Status, agents: Agents, pages: Pages, questions: Questions}} Snapshot */
+
+export {};
