@@ -62,7 +62,9 @@ func (o operator) Agents(window admin.Window) (agents []admin.Agent, page admin.
 
 func (o operator) Pages(window admin.Window) ([]admin.Page, admin.Paging) {
 	byKey := map[string]*admin.Page{}
-	note := func(key string) *admin.Page {
+	note := func(name string) *admin.Page {
+		names, _ := o.tracker.Names(name)
+		key := names[0] // a page that was stopped by its slug is still one page
 		if byKey[key] == nil {
 			byKey[key] = &admin.Page{Key: key, ID: preset.IDOf(key)}
 		}
@@ -155,7 +157,7 @@ func (o operator) CommandPage(keyOrID string, command stop.Command) error {
 	}
 	err, done := admin.ErrNoPage, map[string]bool{}
 	for _, candidate := range candidates {
-		for _, page := range candidate.ParsePage(id) {
+		for _, page := range pagesNamed(candidate, id) {
 			if key := page.Key(site); !done[key] {
 				done[key] = true
 				if err = o.judge.Override(s.Config, page, key, command); err != nil {
@@ -165,6 +167,14 @@ func (o operator) CommandPage(keyOrID string, command stop.Command) error {
 		}
 	}
 	return err
+}
+
+// pagesNamed also takes a key under a preset with one kind of page, whose prefix ParsePage would keep in the id.
+func pagesNamed(candidate *preset.Preset, id string) []preset.Page {
+	if kind, rest, found := strings.Cut(id, ":"); found && len(candidate.Pages) == 1 && candidate.Pages[kind] != nil {
+		id = rest
+	}
+	return candidate.ParsePage(id)
 }
 
 var sitePrefix = regexp.MustCompile(`^[0-9a-f]{24}@`)
