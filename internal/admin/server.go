@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -136,7 +137,7 @@ func readJSON[T any](w http.ResponseWriter, r *http.Request, form string) (body 
 	_ = control.SetReadDeadline(time.Now().Add(bodyLimit))
 	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&body); err != nil {
+	if decoder.Decode(&body) != nil || !errors.Is(decoder.Decode(new(json.RawMessage)), io.EOF) {
 		return body, badRequest("the body must be JSON of the form " + form + ", under 256 KiB")
 	}
 	_ = control.SetReadDeadline(time.Time{})
