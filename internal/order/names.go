@@ -10,11 +10,11 @@ import (
 // Its slices must be replaced, never changed in place, since copies of it are handed out.
 type State interface{ LastChange() time.Time }
 
-// Read returns the state under whichever name changed last.
+// Read returns the state under whichever name changed last. The main name wins a tie.
 func Read[T State](store tracker.Store[T], names []string) (latest T) {
 	for _, name := range names {
 		tracker.View(store, name, func(state *T) {
-			if !(*state).LastChange().Before(latest.LastChange()) {
+			if (*state).LastChange().After(latest.LastChange()) {
 				latest = *state
 			}
 		})
