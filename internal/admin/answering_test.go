@@ -25,6 +25,7 @@ func silentClient(t *testing.T) *mcp.ClientOptions {
 	return &mcp.ClientOptions{ElicitationHandler: func(ctx context.Context, _ *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		select {
 		case <-ctx.Done():
+			time.Sleep(time.Millisecond) // the error that the SDK then sends has a way to travel
 		case <-t.Context().Done():
 		}
 		return nil, context.Canceled
@@ -132,6 +133,7 @@ func TestAnAnswerThatTheServerDoesNotTakeIsABadGateway(t *testing.T) {
 				path, finish := o.ask()
 				failing.Store(true)
 				o.refused("POST "+path+"/reject", "", 502, want.code)
+				time.Sleep(time.Second) // the client, told to give the question up, has answered with an error
 				same(t, "the state", o.newestQuestion().Get("state").Str, want.state)
 				o.post("/api/agents/writer/stop")
 				finish()
