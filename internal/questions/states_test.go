@@ -37,6 +37,7 @@ func pass(d time.Duration) {
 }
 
 type asker struct {
+	mu                   sync.Mutex
 	delivery             questions.Delivery
 	takes                time.Duration
 	halted               atomic.Bool
@@ -47,8 +48,17 @@ func (a *asker) Halted() bool { return a.halted.Load() }
 func (a *asker) Forget()      { a.forgotten.Add(1) }
 func (a *asker) Submit(questions.Answer, bool) questions.Delivery {
 	a.submitted.Add(1)
-	time.Sleep(a.takes)
-	return a.delivery
+	a.mu.Lock()
+	delivery, takes := a.delivery, a.takes
+	a.mu.Unlock()
+	time.Sleep(takes)
+	return delivery
+}
+
+func (a *asker) will(delivery questions.Delivery, takes time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.delivery, a.takes = delivery, takes
 }
 
 type desk struct {
@@ -116,10 +126,10 @@ func (d *desk) askInto(state questions.State) string {
 	case questions.Paused:
 		d.must(d.Pause(id))
 	case questions.Submitting:
-		d.asker.takes = time.Second
+		d.asker.will(questions.Accepted, time.Second)
 		pass(delay)
 	case questions.Uncertain:
-		d.asker.delivery = questions.Unknown
+		d.asker.will(questions.Unknown, 0)
 		pass(delay)
 	case questions.Settled:
 		pass(delay)
@@ -228,7 +238,7 @@ func TestEachAnswerSubmitsAndThenSettles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			fromEach(t, openStates, func(t *testing.T, d *desk, id string) {
-				d.asker.takes = 2 * delay
+				d.asker.will(questions.Accepted, 2*delay)
 				go test.act(d, id)
 				pass(delay)
 				d.want(id, questions.Submitting)
@@ -263,13 +273,13 @@ func TestClaimIsKeptFromEverybodyElse(t *testing.T) {
 func TestAnswerNotTakenReleasesTheClaimAndIsNotRetried(t *testing.T) {
 	onDesk(t, func(t *testing.T, d *desk) {
 		id := d.ask("1", textParams)
-		d.asker.delivery = questions.NotTaken
+		d.asker.will(questions.NotTaken, 0)
 		pass(delay)
 		d.Review()
 		pass(10 * delay)
 		d.want(id, questions.Paused)
 		equal(t, "attempts", d.asker.submitted.Load(), 1)
-		d.asker.delivery = questions.Accepted
+		d.asker.will(questions.Accepted, 0)
 		d.must(d.Reply(id, title))
 		d.want(id, questions.Settled)
 	})
