@@ -15,6 +15,7 @@ import (
 	"signalproxy/internal/stop"
 	"signalproxy/internal/todo"
 	"signalproxy/internal/version"
+	"signalproxy/rewrite"
 	"signalproxy/tracker"
 )
 
@@ -103,17 +104,18 @@ func (o operator) findAgent(idOrName string) (string, error) {
 	if _, listed := o.todos.Read(idOrName); listed || o.tracker.Knows(idOrName) || o.judge.Stops.Halted(idOrName, "") != nil {
 		return idOrName, nil
 	}
-	named := o.todos.Named(idOrName)
+	name := rewrite.Defang(idOrName) // as it was stored
+	named := o.todos.Named(name)
 	o.tracker.Agents(false, func(summary tracker.Summary) {
-		if summary.Name == idOrName {
+		if summary.Name == name {
 			named = append(named, summary.Agent)
 		}
 	})
 	slices.Sort(named)
-	switch named = slices.Compact(named); len(named) {
-	case 0:
+	switch named = slices.Compact(named); {
+	case name == "" || len(named) == 0:
 		return "", admin.ErrNoAgent
-	case 1:
+	case len(named) == 1:
 		return named[0], nil
 	}
 	return "", admin.Ambiguous(named)
