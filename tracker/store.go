@@ -110,3 +110,13 @@ func (m *Memory[T]) Each(visit func(key string, value *T) bool) {
 		View(m, keys[i], func(value *T) { more = visit(keys[i], value) })
 	}
 }
+
+// Expiry returns when the value at key will expire, or the zero time if there is none.
+func (m *Memory[T]) Expiry(key string) time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if held, found := m.entries.Peek(key); found {
+		return held.expires
+	}
+	return time.Time{}
+}

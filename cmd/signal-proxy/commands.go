@@ -44,9 +44,27 @@ func load(sources config.Sources) (*config.Config, error) {
 	return cfg, nil
 }
 
-func newApp(cfg *config.Config) (*app.App, error) {
+// start readies a proxy that follows its file, and reloads on the given signals.
+func start(ctx context.Context, sources config.Sources, reloads <-chan os.Signal) (proxy *app.App, listeners app.Listeners, err error) {
+	if sources.File != "" {
+		if sources.Text, err = config.ReadFile(sources.File); err != nil {
+			return nil, listeners, &exitError{exitUsage, err}
+		}
+	}
+	cfg, err := load(sources)
+	if err != nil {
+		return nil, listeners, err
+	}
 	level := new(slog.LevelVar)
-	return app.New(cfg, app.Options{Logger: logging.New(os.Stderr, cfg.Log.Format, level), Level: level})
+	if proxy, err = app.New(cfg, app.Options{Logger: logging.New(os.Stderr, cfg.Log.Format, level), Level: level}); err != nil {
+		return nil, listeners, err
+	}
+	if listeners, err = app.Listen(ctx, cfg, !sources.NoUpstream); err != nil {
+		proxy.Close()
+		return nil, listeners, err
+	}
+	go proxy.Watch(ctx, sources, reloads)
+	return proxy, listeners, nil
 }
 
 // untilSignal ends at the first interrupt or SIGTERM. A second one ends the process at once.
@@ -64,16 +82,10 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context) error {
 	sources := c.sources()
 	sources.Listen = c.Listen
-	cfg, err := load(sources)
-	if err != nil {
-		return err
-	}
 	ctx = untilSignal(ctx)
-	proxy, err := newApp(cfg)
-	if err != nil {
-		return err
-	}
-	listeners, err := app.Listen(ctx, cfg, true)
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	proxy, listeners, err := start(ctx, sources, reloads)
 	if err != nil {
 		return err
 	}

@@ -29,15 +29,8 @@ func (c *stdioCommand) Run(ctx context.Context) error {
 	if len(command) == 0 {
 		return &exitError{exitUsage, errors.New("the server's command goes after --")}
 	}
-	cfg, err := load(config.Sources{File: c.Config, Environ: os.Environ(), Preset: c.Preset, NoUpstream: true})
-	if err != nil {
-		return err
-	}
-	proxy, err := newApp(cfg)
-	if err != nil {
-		return err
-	}
-	listeners, err := app.Listen(ctx, cfg, false)
+	// SIGHUP is the server's, so only a change to the file reloads it.
+	proxy, listeners, err := start(ctx, config.Sources{File: c.Config, Environ: os.Environ(), Preset: c.Preset, NoUpstream: true}, nil)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,14 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"signalproxy/intercept"
 	"signalproxy/internal/config"
 	"signalproxy/internal/flow"
+	"signalproxy/internal/logging"
+	"signalproxy/internal/metrics"
 	"signalproxy/internal/store"
 )
 
@@ -28,6 +32,11 @@ type App struct {
 	options Options
 	log     *slog.Logger
 	flow    *flow.Flow
+	store   *store.Backend
+	metrics *metrics.Metrics
+
+	patience atomic.Int64 // with the store
+	leaving  atomic.Bool
 
 	mu        sync.Mutex
 	config    *config.Config
@@ -35,12 +44,47 @@ type App struct {
 	transport interface{ Configure(intercept.Options) }
 }
 
-// New returns a proxy that is ready to run.
-func New(cfg *config.Config, options Options) (*App, error) {
-	a := &App{options: options, log: options.Logger, config: cfg}
+// New returns a proxy that is ready to run. It fails if the store can't be used.
+func New(cfg *config.Config, options Options) (a *App, err error) {
+	a = &App{options: options, log: options.Logger, config: cfg, metrics: metrics.New()}
 	a.setLevel()
-	a.flow = flow.New(cfg, flow.Options{Logger: a.log, Store: &store.Backend{}, Wakes: &http.Transport{DialContext: options.Dial, IdleConnTimeout: idleLimit}})
+	a.setPatience()
+	warnings := logging.NewThrottle(a.log)
+	a.store, err = store.Open(cfg.Store.URL, store.Options{
+		Prefix: cfg.Store.Prefix, Evicted: a.metrics.Evicted,
+		Patience: func() time.Duration { return time.Duration(a.patience.Load()) },
+		Failed: func(err error) {
+			a.metrics.StoreFailed()
+			warnings.Warn("the store is failing, so the proxy goes on with what it knows", slog.String("cause", err.Error()))
+		},
+		Recovered: func() { a.log.Info("the store works again") },
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.metrics.Gauge("store_up", "0 while the proxy goes on without its store.", nil, a.store.Up)
+	a.flow = flow.New(cfg, flow.Options{
+		Logger: a.log, Store: a.store, Metrics: a.metrics, Wakes: &http.Transport{DialContext: options.Dial, IdleConnTimeout: idleLimit},
+	})
+	if err := a.store.Start(); err != nil {
+		a.Close()
+		return nil, err
+	}
 	return a, nil
+}
+
+// Close saves the state. Serve and Stdio do it as they return.
+func (a *App) Close() {
+	a.flow.Close()
+	if err := a.store.Close(); err != nil {
+		a.log.Error("the latest state could not be saved", "cause", err.Error())
+	}
+}
+
+// setPatience leaves a store that stops answering half of probe.wait: it costs a call that once, and then counts as down.
+func (a *App) setPatience() {
+	const least = 10 * time.Millisecond
+	a.patience.Store(int64(max(a.config.Probe.Wait/2, least)))
 }
 
 func (a *App) setLevel() {

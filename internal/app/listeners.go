@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
-	"signalproxy/internal/admin"
 	"signalproxy/internal/config"
 	"signalproxy/internal/flow"
 	"signalproxy/internal/webhook"
@@ -79,13 +79,13 @@ func (g *group) serveWebhooks(listener net.Listener, connect flow.Connector) {
 func (g *group) serveAdmin(listener net.Listener) {
 	if listener != nil {
 		g.app.log.Info("serving operators", "url", clientURL(listener.Addr(), url.URL{Path: "/"}), "api", g.app.current().Admin.Token != "")
-		g.serve(listener, admin.NewHandler(g.app.flow.Operator()))
+		g.serve(listener, g.app.adminHandler())
 	}
 }
 
-// shutDown gives open requests shutdown_grace to finish.
-func (g *group) shutDown(ctx context.Context) {
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.app.current().ShutdownGrace)
+// shutDown gives open requests until the deadline to finish.
+func (g *group) shutDown(deadline time.Time) {
+	grace, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	var closing sync.WaitGroup
 	for _, server := range g.servers {

@@ -21,8 +21,8 @@ const (
 )
 
 // Serve runs the HTTP proxy until ctx is done, and then lets open calls finish.
-func (a *App) Serve(ctx context.Context, listeners Listeners) error {
-	defer a.flow.Close()
+func (a *App) Serve(ctx context.Context, listeners Listeners) (err error) {
+	defer a.Close()
 	a.mu.Lock()
 	address, _ := netip.ParseAddrPort(listeners.Proxy.Addr().String()) // what has no IP address is not loopback
 	a.loopback = address.Addr().IsLoopback()
@@ -40,25 +40,31 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	}
 	a.logWarnings(cfg)
 
-	servers := a.newGroup()
-	defer servers.shutDown(ctx)
-	servers.serve(listeners.Proxy, proxy)
+	// The admin listener closes last, so that readiness is seen to fail.
+	operators, servers, entrance := a.newGroup(), a.newGroup(), &turnstile{Handler: proxy}
+	defer func() { operators.shutDown(time.Now().Add(time.Second)) }()
+	servers.serve(listeners.Proxy, entrance)
 	servers.serveWebhooks(listeners.Webhook, func(ctx context.Context) (*intercept.Link, func(), error) {
 		if header := a.current().Webhook.Header(); len(header) > 0 {
 			return proxy.Connect(ctx, header)
 		}
 		return nil, nil, nil
 	})
-	servers.serveAdmin(listeners.Admin)
-	defer a.flow.Drain()
-	defer proxy.Drain()
+	operators.serveAdmin(listeners.Admin)
 	select {
-	case err := <-servers.failed:
-		return err
+	case err = <-servers.failed:
+	case err = <-operators.failed:
 	case <-ctx.Done():
 	}
-	a.log.Info("shutting down once open calls finish; a second signal ends it at once", "grace", a.current().ShutdownGrace)
-	return nil
+	grace := a.current().ShutdownGrace
+	deadline := time.Now().Add(grace)
+	a.leaving.Store(true)
+	a.log.Info("shutting down once open calls finish; a second signal ends it at once", "grace", grace)
+	proxy.Drain()
+	a.flow.Drain()
+	entrance.awaitLull(grace / 2)
+	servers.shutDown(deadline)
+	return err
 }
 
 // newServer has no limit on reading or writing as a whole: a call may take minutes. Bodies and writes have

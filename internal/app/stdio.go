@@ -26,7 +26,7 @@ type Wrapped struct {
 // Stdio runs a server and stands between it and the agent until it exits. It returns the server's exit code, or a
 // [*child.StartError]. When ctx is done, the server is treated as if the agent had left.
 func (a *App) Stdio(ctx context.Context, wrapped Wrapped) (exitCode int, err error) {
-	defer a.flow.Close()
+	defer a.Close()
 	server, err := child.Start(wrapped.Program, wrapped.Arguments...)
 	if err != nil {
 		return 0, err
@@ -45,7 +45,7 @@ func (a *App) Stdio(ctx context.Context, wrapped Wrapped) (exitCode int, err err
 	a.logWarnings(cfg)
 
 	servers := a.newGroup()
-	defer servers.shutDown(ctx)
+	defer func() { servers.shutDown(time.Now().Add(time.Second)) }()
 	defer a.flow.Drain()
 	context.AfterFunc(ctx, a.flow.Drain)
 	servers.serveAdmin(wrapped.Listeners.Admin)

@@ -36,10 +36,16 @@ type Record struct {
 }
 
 // A Log writes records whatever the log's level: they are what an operator answers people from.
-type Log struct{ Handler slog.Handler }
+type Log struct {
+	Handler slog.Handler
+	Count   func(Record) // may be nil
+}
 
 // Write logs one decision.
 func (l Log) Write(r Record) {
+	if l.Count != nil {
+		l.Count(r)
+	}
 	entry := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
 	for _, field := range [][2]string{
 		{"source", string(r.Source)}, {"verdict", r.Verdict}, {"reason", r.Reason}, {"addressing", r.Addressing}, {"admitted", r.Admitted},

@@ -38,6 +38,7 @@ type Config struct {
 	Todo      Todo      `toml:"todo"`
 	Questions Questions `toml:"questions"`
 	Admin     Admin     `toml:"admin"`
+	Store     Store     `toml:"store"`
 
 	// Presets has the built-in presets, with the file's tables laid over them.
 	Presets map[string]*preset.Preset `toml:"presets"`
@@ -96,6 +97,12 @@ type Signal struct {
 	Structured bool   `toml:"structured"`
 }
 
+// Store is where state is kept.
+type Store struct {
+	URL    string `toml:"url"`
+	Prefix string `toml:"prefix"`
+}
+
 // Log shapes the log on standard error.
 type Log struct {
 	Level  string `toml:"level"`
@@ -122,6 +129,7 @@ func defaults() *Config {
 		Engage:    Engage{Mode: Ambient, Names: []string{}, AmbientPages: []string{"*"}},
 		Webhook:   Webhook{Pages: []string{"*"}},
 		Questions: Questions{Delay: 30 * time.Second, Answer: defaultAnswer},
+		Store:     Store{Prefix: "signal-proxy"},
 		Todo:      Todo{ParentHeader: "X-Signal-Parent"},
 	}
 }

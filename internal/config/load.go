@@ -177,7 +177,7 @@ func (l *loader) compilePresets(builtin map[string]*preset.Preset) {
 }
 
 // restartKeys can't change while the proxy runs.
-var restartKeys = []string{"listen", "upstream.url", "limits.buffer_bytes", "tracker.max_agents", "log.format", "webhook.listen", "admin.listen"}
+var restartKeys = []string{"listen", "upstream.url", "limits.buffer_bytes", "tracker.max_agents", "log.format", "webhook.listen", "admin.listen", "store.url", "store.prefix"}
 
 // KeepRunning gives the keys that need a restart their running values, and returns those that had changed.
 func (c *Config) KeepRunning(running *Config) (needRestart []string) {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"signalproxy/internal/store"
 	"signalproxy/internal/tomlbind"
 )
 
@@ -48,6 +49,10 @@ func (l *loader) validate(sources Sources) {
 	l.choice("signal.position", &l.Signal.Position, "auto", "first", "last")
 	l.choice("log.level", &l.Log.Level, "debug", "info", "warn", "error")
 	l.choice("log.format", &l.Log.Format, "text", "json")
+	if err := store.CheckURL(l.Store.URL); err != nil {
+		l.fail("store.url", "%v", err)
+	}
+	l.require(storePrefix.MatchString(l.Store.Prefix), "store.prefix", "must be letters, digits, and _ . -")
 	l.validateSteering()
 	l.validateUnattended()
 }
@@ -157,3 +162,5 @@ func (l *loader) validateAllowed() {
 		}
 	}
 }
+
+var storePrefix = regexp.MustCompile(`^[\w.-]+$`)

@@ -23,7 +23,7 @@ type Registry struct{ pages store.Table[Page] }
 
 // NewRegistry returns a registry with room for the given number of pages.
 func NewRegistry(backend *store.Backend, pages int) *Registry {
-	return &Registry{store.NewTable(backend, store.Spec[Page]{Name: "engagement", Size: pages, Merge: order.KeepLater[Page]})}
+	return &Registry{store.NewTable(backend, store.Spec[Page]{Name: "engagement", Size: pages, Newer: order.Newer[Page]})}
 }
 
 // Page returns the engagement of the page with these names. One that can't be read is not engaged.
@@ -50,7 +50,7 @@ func (r *Registry) Engage(names []string, event order.Event) {
 func (r *Registry) StandDown(names []string) {
 	order.Update(r.pages, names, pageLife, func(page *Page) bool {
 		// The last comment is forgotten, or one from a clock that runs ahead would outrank those to come.
-		*page = Page{State: StoodDown}
+		*page = Page{State: StoodDown, Clock: order.Clock{Changed: page.Changed}}
 		page.Set(time.Now())
 		return true
 	})

@@ -66,7 +66,7 @@ func (c *call) settle(written bool) {
 			how = tracker.Shown
 		}
 		c.f.tracker.Settle(c.agent, c.claim, how)
-		c.logLines()
+		c.reportLines()
 	}
 	if c.noticeClaim != 0 {
 		for _, board := range c.boards() {
@@ -104,8 +104,11 @@ func (c *call) splice(r result, text string, patience *patience) []intercept.Edi
 	return edits
 }
 
-func (c *call) logLines() {
+func (c *call) reportLines() {
 	for _, line := range c.lines {
+		if c.settlement != tracker.Lost {
+			c.f.metrics.Announced(line.Found)
+		}
 		c.f.log.Debug("a result carried a line", "agent", c.agent, "page", line.Label, "comments", line.Count, "written", c.settlement != tracker.Lost)
 	}
 }

@@ -33,7 +33,9 @@ type call struct {
 	noticeClaim tracker.ClaimID
 	settlement  tracker.Settlement
 	cancelled   atomic.Bool
-	over        *atomic.Bool // done or cancelled: no more probes start
+	stopped     atomic.Bool   // refused or cut off
+	checking    time.Duration // spent on the check before a write
+	over        *atomic.Bool  // done or cancelled: no more probes start
 
 	toolList *intercept.Response  // if the tools have been listed in this caller's name
 	untitled []preset.Page        // in which the check before a write found news
@@ -73,9 +75,6 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 	}
 	c.visit(false)
 	if !c.forTool {
-		if c.known && request.Method != "initialize" && request.Method != "tools/list" {
-			return nil
-		}
 		return c
 	}
 	request.Link.Delay(time.Since(c.began))
@@ -107,7 +106,10 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 // Wants implements [intercept.Observer]. Most replies are not wanted, and are neither buffered nor parsed.
 func (c *call) Wants() bool {
 	defer c.f.survive()
-	if !c.known || !c.forTool || c.settings.undecided() || c.match.Role != preset.Plain || c.task != nil || c.mayBecomeTask() || c.mayHold() || c.mirrorsTodos() {
+	if !c.forTool {
+		return !c.known || c.request.Method == "initialize" || c.request.Method == "tools/list"
+	}
+	if !c.known || c.settings.undecided() || c.match.Role != preset.Plain || c.task != nil || c.mayBecomeTask() || c.mayHold() || c.mirrorsTodos() {
 		return true
 	}
 	if c.settings.preset == nil {
@@ -199,6 +201,7 @@ func (c *call) Done(outcome intercept.Outcome) {
 		c.dropQuestions()
 	}
 	c.f.changed()
+	c.measure(outcome)
 	switch {
 	case outcome.Result && !c.known: // the result was too large to read
 		c.known, _ = c.f.tracker.Begin(c.agent, c.asVisit(true))

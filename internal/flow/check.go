@@ -24,6 +24,7 @@ func (c *call) checkBeforeWrite() (checked bool) {
 	if !c.known && len(stale) > 1 && c.listTools().Status == http.StatusUnauthorized {
 		return false // one failed login, not one for each page
 	}
+	defer func(began time.Time) { c.checking += time.Since(began) }(time.Now())
 	ctx, cancel := r.timeout()
 	defer cancel()
 	var checks errgroup.Group

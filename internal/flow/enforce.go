@@ -49,6 +49,7 @@ func (c *call) enforce() {
 	case wait > 0 && c.mayBecomeTask():
 		time.AfterFunc(wait, c.enforce)
 	case c.trusted.Load():
+		c.stopped.Store(true)
 		exposed.cutOff(block, link)
 	case c.vetted.CompareAndSwap(false, true):
 		// It is this caller's first call, and the proxy answers only those whom the upstream accepts.

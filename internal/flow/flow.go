@@ -22,6 +22,7 @@ import (
 	"signalproxy/internal/config"
 	"signalproxy/internal/engage"
 	"signalproxy/internal/logging"
+	"signalproxy/internal/metrics"
 	"signalproxy/internal/notice"
 	"signalproxy/internal/questions"
 	"signalproxy/internal/steer"
@@ -46,6 +47,8 @@ const (
 type Flow struct {
 	log      *slog.Logger
 	warnings *logging.Throttle
+	metrics  *metrics.Metrics
+	shared   bool // other replicas use the same store
 	tracker  *tracker.Tracker
 	prober   *probe.Prober
 	catalog  *upstream.Catalog
@@ -82,16 +85,17 @@ type Flow struct {
 
 // Options are what a flow takes from its surroundings.
 type Options struct {
-	Logger *slog.Logger
-	Store  *store.Backend
-	Wakes  http.RoundTripper
+	Logger  *slog.Logger
+	Store   *store.Backend
+	Wakes   http.RoundTripper
+	Metrics *metrics.Metrics
 }
 
 // New returns a flow with the given settings.
 func New(cfg *config.Config, options Options) *Flow {
 	log, backend := options.Logger, options.Store
 	agents, pages := cfg.Tracker.MaxAgents, cfg.Tracker.MaxAgents*pagesPerAgent
-	f := &Flow{log: log, warnings: logging.NewThrottle(log), open: map[*call]struct{}{}}
+	f := &Flow{log: log, metrics: options.Metrics, shared: backend.Shared(), warnings: logging.NewThrottle(log), open: map[*call]struct{}{}}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	draining, drain := context.WithCancel(f.ctx)
 	f.draining, f.drain = draining.Done(), drain
@@ -106,12 +110,16 @@ func New(cfg *config.Config, options Options) *Flow {
 		Tracker: f.tracker, Directory: authors.NewDirectory(backend, log),
 		Stops: stop.NewRegistry(backend, f.tracker, agents), Engagement: engage.NewRegistry(backend, max(pages, leastPages)),
 		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: maxMarks}),
-		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler()}, StopsChanged: f.stopsChanged,
+		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler(), Count: f.metrics.Decided}, StopsChanged: f.stopsChanged,
 	}
 	f.told = tracker.NewMemory[toldStops](agents, nil)
 	f.todos = todo.NewBook(backend, agents)
 	f.answered = notice.Board{Store: tracker.NewMemory[notice.Notices](agents, nil)} // a question lives in one process
 	f.desk = questions.NewDesk(backend, func() *config.Questions { return &f.settings.Load().Questions }, f.judge.Audit, f.changed)
+	f.desk.Concluded = f.metrics.Concluded
+	for _, state := range []string{"closed", "half-open", "open"} {
+		f.metrics.Gauge("breaker_state", "1 for the state that the probe breaker is in.", map[string]string{"state": state}, func() bool { return f.prober.Breaker() == state })
+	}
 	f.Configure(cfg)
 	f.spawn(f.patrol)
 	return f
@@ -193,7 +201,12 @@ func (f *Flow) patrol() {
 	for {
 		select {
 		case <-ticker.C:
-			f.desk.Review()
+			if f.shared && f.settings.Load().Stop.Enabled {
+				f.news.signal()
+				f.enforce()
+			} else {
+				f.desk.Review()
+			}
 		case <-f.ctx.Done():
 			return
 		}

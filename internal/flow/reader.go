@@ -55,6 +55,7 @@ func (r *reader) probeDue(target tracker.Target) (sent bool) {
 func (r *reader) list(ctx context.Context, session *probe.Session, page preset.Page, target tracker.Target) (*arrival, error) {
 	began := time.Now()
 	listing, err := session.List(ctx, page.Query(target.Position))
+	r.f.metrics.Probed(err)
 	found := &arrival{source: audit.Probe, page: page, comments: listing.Comments, skew: listing.Skew, position: listing.Position}
 	if err == nil {
 		found.whole, found.probedAt, found.first = true, began, target.Fresh.Unix() <= 0

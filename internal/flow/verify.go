@@ -12,6 +12,7 @@ import (
 func (c *call) refuse(reply func() []byte) {
 	c.request.Keep()
 	if c.verify() {
+		c.stopped.Store(true)
 		c.request.Answer(reply())
 	}
 }

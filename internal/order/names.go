@@ -38,9 +38,15 @@ func Update[T State](store tracker.Store[T], names []string, ttl time.Duration, 
 	})
 }
 
-// KeepLater merges two versions of a state that changed apart.
-func KeepLater[T State](stored, local *T) {
-	if (*local).LastChange().After((*stored).LastChange()) {
-		*stored = *local
+// Newer reports whether one version of a state changed after another.
+func Newer[T State](local, stored *T) bool {
+	return (*local).LastChange().After((*stored).LastChange())
+}
+
+// After returns now, or just after previous if that is later: another replica's clock may be ahead.
+func After(previous, now time.Time) time.Time {
+	if now.After(previous) {
+		return now.Round(0)
 	}
+	return previous.Add(time.Nanosecond)
 }

@@ -46,11 +46,11 @@ func (c *Clock) Admits(event Event, winsTies bool) bool {
 
 // Advance notes a change by an event that was admitted.
 func (c *Clock) Advance(event Event, now time.Time) {
-	c.Comment, c.At, c.Changed = strings.Clone(event.ID), event.At, now
+	c.Comment, c.At, c.Changed = strings.Clone(event.ID), event.At, After(c.Changed, now)
 }
 
 // Set notes a change by a tool or an operator.
-func (c *Clock) Set(now time.Time) { c.Manual, c.Changed = now, now }
+func (c *Clock) Set(now time.Time) { c.Manual, c.Changed = now, After(c.Changed, now) }
 
 // LastChange implements [State].
 func (c Clock) LastChange() time.Time { return c.Changed }

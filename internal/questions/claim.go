@@ -147,12 +147,15 @@ func (d *Desk) conclude(q *question, delivery Delivery, action string, automatic
 			if automatic {
 				q.By = "auto"
 			}
+			d.concluded(q)
 		}
 	case NotTaken, Stranger:
 		d.apply(q, notTaken, "the server did not take the answer")
 		err = ErrNotTaken
 	case Unknown:
-		d.apply(q, unknown, "the answer may not have reached the server")
+		if d.apply(q, unknown, "the answer may not have reached the server") {
+			d.concluded(q)
+		}
 		err = ErrUncertain
 	case Gone:
 		d.withdraw(q, "its session has ended")

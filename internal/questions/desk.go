@@ -92,6 +92,9 @@ type switchState struct {
 
 // A Desk holds the questions of this process.
 type Desk struct {
+	// Concluded, if set before use, hears how each question ends. It must not block.
+	Concluded func(outcome, by string)
+
 	settings func() *config.Questions
 	switches store.Table[switchState]
 	audit    audit.Log
@@ -221,7 +224,8 @@ func (d *Desk) remove(q *question) {
 func (d *Desk) withdraw(q *question, reason string) {
 	asker := q.asker
 	if d.apply(q, withdrawn, reason) {
-		if q.Outcome, q.By = "external", ""; asker != nil {
+		q.Outcome, q.By = "external", ""
+		if d.concluded(q); asker != nil {
 			asker.Forget()
 		}
 	}
@@ -316,5 +320,11 @@ func (d *Desk) Close() {
 	for _, q := range d.questions {
 		q.timer.Stop()
 		q.timers++
+	}
+}
+
+func (d *Desk) concluded(q *question) {
+	if d.Concluded != nil {
+		d.Concluded(cmp.Or(q.Outcome, string(q.State)), q.By)
 	}
 }

@@ -51,8 +51,8 @@ func NewRegistry(backend *store.Backend, watches *tracker.Tracker, agents int) *
 	size := max(agents, 10000) * 4 // a halt must outlast the agents that crowd its own out
 	return &Registry{
 		tracker: watches,
-		pages:   store.NewTable(backend, store.Spec[Page]{Name: "stops", Size: size, Merge: order.KeepLater[Page]}),
-		halts:   store.NewTable(backend, store.Spec[halts]{Name: "halts", Size: size, Merge: order.KeepLater[halts]}),
+		pages:   store.NewTable(backend, store.Spec[Page]{Name: "stops", Size: size, Newer: order.Newer[Page]}),
+		halts:   store.NewTable(backend, store.Spec[halts]{Name: "halts", Size: size, Newer: order.Newer[halts]}),
 		parents: store.NewTable(backend, store.Spec[parent]{Name: "parents", Size: size}),
 	}
 }
@@ -91,8 +91,9 @@ func (r *Registry) Change(names []string, ref string, hold time.Duration, act fu
 
 func (r *Registry) changeHalts(agent string, hold time.Duration, edit func(h *halts)) {
 	r.halts.Update(agent, hold+memory, func(h *halts, _ bool) tracker.Change {
+		changed := order.After(h.Changed, time.Now())
 		edit(h)
-		h.Changed = time.Now()
+		h.Changed = changed
 		return tracker.Changed
 	})
 }

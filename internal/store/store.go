@@ -1,7 +1,30 @@
-// Package store holds the proxy's state in tables of plain values.
+// Package store holds the proxy's state in tables of plain values: in memory, in a file, or in Valkey. Whatever
+// becomes of the file or the server, a table goes on with what this process knows.
 package store
 
-import "signalproxy/tracker"
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"signalproxy/tracker"
+)
+
+// format is the version of all that is stored: the tables' names, their keys and the JSON of their values. Adding
+// a table or an optional member keeps it. Any other change raises it, and needs a migration.
+const format = 1
+
+func checkFormat(stored string) error {
+	switch version, err := strconv.Atoi(stored); {
+	case err != nil || version < 1:
+		return errors.New("it has no valid format version, so it is damaged or not signal-proxy's")
+	case version > format:
+		return fmt.Errorf("it has format %d, from a newer signal-proxy; this one reads format %d", version, format)
+	}
+	return nil
+}
 
 // A Table is a [tracker.Store] that can say how far its values are to be relied on.
 type Table[T any] interface {
@@ -12,21 +35,126 @@ type Table[T any] interface {
 	Healthy() bool
 }
 
+// Options are a backend's settings. Each function may be nil, and none may use the store.
+type Options struct {
+	Prefix string // of the keys in Valkey
+	// Patience is how long one exchange with Valkey may take before it counts as down.
+	Patience func() time.Duration
+	// Failed hears of each failure, and Recovered of the first success after one.
+	Failed    func(err error)
+	Recovered func()
+	// Evicted hears that a value had to make room.
+	Evicted func(table string)
+}
+
 // A Backend is where tables are kept. The zero value keeps them in memory.
-type Backend struct{}
+type Backend struct {
+	options Options
+	file    *file
+	valkey  *server
+}
+
+// CheckURL reports what is wrong with a store's URL, without quoting it: it may hold a password.
+func CheckURL(url string) error {
+	switch {
+	case url == "":
+		return nil
+	case strings.HasPrefix(url, "file:"):
+		if filePath(url) == "" {
+			return errors.New(`"file:" needs a path after it`)
+		}
+		return nil
+	}
+	_, err := parseServerURL(url)
+	return err
+}
+
+func filePath(url string) string { return strings.TrimPrefix(strings.TrimPrefix(url, "file:"), "//") }
+
+// Open returns the backend at url. Make its tables, and then call Start. A Valkey that can't be reached is no error:
+// it is tried again in the background.
+func Open(url string, options Options) (b *Backend, err error) {
+	b = &Backend{options: options}
+	switch {
+	case url == "":
+	case strings.HasPrefix(url, "file:"):
+		if b.file, err = openFile(filePath(url), b); err != nil {
+			return nil, fmt.Errorf("the store %s can't be used, and is left as it is: %w", filePath(url), err)
+		}
+	default:
+		if b.valkey, err = openServer(url, b); err != nil {
+			return nil, fmt.Errorf("the store at store.url can't be used, and is left as it is: %w", err)
+		}
+	}
+	return b, nil
+}
+
+// Start begins to write, unless a table could not be read.
+func (b *Backend) Start() error {
+	switch {
+	case b.file != nil:
+		return b.file.start()
+	case b.valkey != nil:
+		b.valkey.start()
+	}
+	return nil
+}
+
+// Close saves what is left to save.
+func (b *Backend) Close() error {
+	switch {
+	case b.file != nil:
+		return b.file.close()
+	case b.valkey != nil:
+		b.valkey.close()
+	}
+	return nil
+}
+
+// Shared reports whether other processes may be changing the tables.
+func (b *Backend) Shared() bool { return b.valkey != nil }
+
+// Up reports whether the last attempt to use the file or the server succeeded.
+func (b *Backend) Up() bool {
+	return (b.file == nil || !b.file.failing.Load()) && (b.valkey == nil || b.valkey.up() != nil)
+}
+
+func (b *Backend) failed(err error) {
+	if b.options.Failed != nil {
+		b.options.Failed(err)
+	}
+}
+
+func (b *Backend) recovered() {
+	if b.options.Recovered != nil {
+		b.options.Recovered()
+	}
+}
+
+func (b *Backend) evicted(table string) {
+	if b.options.Evicted != nil {
+		b.options.Evicted(table)
+	}
+}
 
 // A Spec describes a table. Its values are stored as JSON.
 type Spec[T any] struct {
 	Name string // part of the stored format
 	Size int    // the most values that this process holds
-	// Merge, if set, folds a value that changed here during an outage into the one stored meanwhile.
-	// Otherwise the stored one wins.
-	Merge func(stored, local *T)
+	// Newer, if set, reports whether this process's copy is later than the one in Valkey, as after an outage, and is
+	// to replace it. Otherwise Valkey's wins.
+	Newer func(local, stored *T) bool
 }
 
 // NewTable returns a table in the backend.
-func NewTable[T any](_ *Backend, spec Spec[T]) Table[T] {
-	return memory[T]{tracker.NewMemory[T](spec.Size, nil)}
+func NewTable[T any](b *Backend, spec Spec[T]) Table[T] {
+	switch {
+	case b.file != nil:
+		return newFileTable(b.file, spec)
+	case b.valkey != nil:
+		return newServerTable(b.valkey, spec)
+	}
+	return memory[T]{tracker.NewMemory[T](spec.Size, func(string) { b.evicted(spec.Name) })}
 }
 
 type memory[T any] struct{ *tracker.Memory[T] }

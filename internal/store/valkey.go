@@ -1,0 +1,234 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valkey-io/valkey-go"
+)
+
+const (
+	reconnectEvery  = 500 * time.Millisecond
+	connectLimit    = 2 * time.Second
+	defaultPatience = time.Second
+	scanLimit       = 5 * time.Second
+	scanStep        = 500
+	// A stored value is this many characters of version, and then JSON.
+	versionSize = 16
+)
+
+// swapScript acts on one key if it has the expected version, and otherwise returns what it holds. So an update takes
+// one round trip when this process's copy is current, and a cluster can serve it.
+var swapScript = valkey.NewLuaScript(`
+if redis.call('GETRANGE', KEYS[1], 0, 15) ~= ARGV[1] then
+	return {redis.call('GET', KEYS[1]) or '', tostring(redis.call('PTTL', KEYS[1]))}
+elseif ARGV[2] == 'write' then
+	local ttl = tonumber(ARGV[3])
+	if ARGV[5] == 'keep' then ttl = math.max(ttl, redis.call('PTTL', KEYS[1])) end
+	redis.call('SET', KEYS[1], ARGV[4], 'PX', string.format('%.0f', ttl))
+elseif ARGV[2] == 'renew' then
+	redis.call('PEXPIRE', KEYS[1], ARGV[3])
+elseif ARGV[2] == 'delete' then
+	redis.call('DEL', KEYS[1])
+end
+return {}`)
+
+// formatScript writes, so that a server which is full or read-only doesn't pass for a working one.
+var formatScript = valkey.NewLuaScript(`
+local held = redis.call('GET', KEYS[1]) or ARGV[1]
+if held == ARGV[1] then redis.call('SET', KEYS[1], held) end
+return held`)
+
+// A server is Valkey or Redis. After one failure it counts as down, and costs calls nothing, until a check in the
+// background succeeds.
+type server struct {
+	backend *Backend
+	option  valkey.ClientOption
+	prefix  string
+	tables  []func() // each brings the server up to date with one table
+
+	client  valkey.Client // of the background work
+	current atomic.Pointer[valkey.Client]
+	closing chan struct{}
+	work    sync.WaitGroup
+}
+
+func parseServerURL(url string) (valkey.ClientOption, error) {
+	option, err := valkey.ParseURL(url)
+	if scheme, _, _ := strings.Cut(url, "://"); err != nil || scheme != "redis" && scheme != "rediss" {
+		return option, errors.New(`expected "file:PATH", "redis://HOST:PORT" or "rediss://HOST:PORT", or "" for memory`)
+	}
+	option.DisableCache, option.DisableRetry, option.AlwaysPipelining, option.PipelineMultiplex = true, true, true, -1
+	option.Dialer.Timeout, option.ConnWriteTimeout = connectLimit, connectLimit
+	option.ReadBufferEachConn, option.WriteBufferEachConn = 64<<10, 64<<10
+	return option, nil
+}
+
+func openServer(url string, backend *Backend) (*server, error) {
+	option, err := parseServerURL(url)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{backend: backend, option: option, prefix: backend.options.Prefix + ":", closing: make(chan struct{})}
+	unreachable, refusal := s.connect()
+	if refusal != nil {
+		s.client.Close()
+		return nil, refusal
+	}
+	if unreachable != nil {
+		backend.failed(unreachable)
+	}
+	return s, nil
+}
+
+func (s *server) connect() (unreachable, refusal error) {
+	if s.client == nil {
+		client, err := valkey.NewClient(s.option)
+		if err != nil {
+			return err, nil
+		}
+		s.client = client
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), connectLimit)
+	defer cancel()
+	stored, err := formatScript.Exec(ctx, s.client, []string{s.prefix + "format"}, []string{strconv.Itoa(format)}).ToString()
+	if err != nil {
+		return err, nil
+	}
+	if err := checkFormat(stored); err != nil {
+		return nil, err
+	}
+	s.current.Store(new(s.client))
+	return nil, nil
+}
+
+func (s *server) start() {
+	s.work.Go(func() {
+		for ticker := time.NewTicker(reconnectEvery); ; {
+			select {
+			case <-ticker.C:
+				s.mend()
+			case <-s.closing:
+				return
+			}
+		}
+	})
+}
+
+func (s *server) mend() {
+	if s.up() != nil {
+		return
+	}
+	if err := errors.Join(s.connect()); err != nil {
+		s.backend.failed(err)
+		return
+	}
+	for _, catchUp := range s.tables {
+		catchUp()
+	}
+	if s.up() != nil {
+		s.backend.recovered()
+	}
+}
+
+func (s *server) close() {
+	close(s.closing)
+	s.work.Wait()
+	if s.current.Store(nil); s.client != nil {
+		s.client.Close()
+	}
+}
+
+// up returns the client, or nil while the server counts as down.
+func (s *server) up() valkey.Client {
+	if client := s.current.Load(); client != nil {
+		return *client
+	}
+	return nil
+}
+
+var errDown = errors.New("the store is down")
+
+// A swap is one conditional action on a key.
+type swap struct {
+	key     string
+	version string // that the key must have; "" if it must be absent
+	action  string // "read", "renew", "write" or "delete"
+	life    time.Duration
+	keep    bool // a longer life that the key has
+	value   string
+}
+
+// A conflict is what a key held instead.
+type conflict struct {
+	version string // "" if it is absent
+	data    string
+	life    time.Duration
+}
+
+func (s *server) swap(op swap) (*conflict, error) {
+	client := s.up()
+	if client == nil {
+		return nil, errDown
+	}
+	patience := defaultPatience
+	if s.backend.options.Patience != nil {
+		patience = s.backend.options.Patience()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	keep := ""
+	if op.keep {
+		keep = "keep"
+	}
+	life := strconv.FormatInt(max(op.life.Milliseconds(), 1), 10)
+	held, err := swapScript.Exec(ctx, client, []string{op.key}, []string{op.version, op.action, life, op.value, keep}).AsStrSlice()
+	if err != nil {
+		s.current.Store(nil)
+		s.backend.failed(err)
+		return nil, fmt.Errorf("%w: %w", errDown, err)
+	}
+	if len(held) < 2 {
+		return nil, nil
+	}
+	milliseconds, _ := strconv.ParseFloat(held[1], 64) // Lua wrote it
+	split := min(len(held[0]), versionSize)
+	return &conflict{held[0][:split], held[0][split:], time.Duration(milliseconds) * time.Millisecond}, nil
+}
+
+// scan shows visit the JSON at every key that starts with prefix, on every node.
+func (s *server) scan(prefix string, visit func(key, data string) bool) error {
+	client := s.up()
+	if client == nil {
+		return errDown
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), scanLimit)
+	defer cancel()
+	seen := map[string]bool{} // SCAN repeats keys, and so do replicas
+	for _, node := range client.Nodes() {
+		for cursor, first := uint64(0), true; first || cursor != 0; first = false {
+			batch, err := node.Do(ctx, node.B().Scan().Cursor(cursor).Match(prefix+"*").Count(scanStep).Build()).AsScanEntry()
+			if err != nil {
+				return err
+			}
+			values, err := valkey.MGet(client, ctx, batch.Elements)
+			if err != nil {
+				return err
+			}
+			for key, value := range values {
+				if held, _ := value.ToString(); len(held) > versionSize && !seen[key] && !visit(key[len(prefix):], held[versionSize:]) {
+					return nil
+				}
+				seen[key] = true
+			}
+			cursor = batch.Cursor
+		}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package tracker
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+)
+
+// The stored forms below are part of the store's format: add to them, but never rename or reuse a key.
+// Times are Unix nanoseconds.
+
+type storedAgent struct {
+	Credential string        `json:"credential"`
+	Name       string        `json:"name,omitempty"`
+	Start      int64         `json:"start"`
+	Watches    []storedWatch `json:"watches,omitempty"`
+	Markers    []storedWatch `json:"markers,omitempty"`
+}
+
+type storedWatch struct {
+	Names    []string     `json:"names"`
+	Ref      string       `json:"ref,omitempty"`
+	Label    string       `json:"label,omitempty"`
+	Title    string       `json:"title,omitempty"`
+	Titled   bool         `json:"titled,omitempty"`
+	UsedAt   int64        `json:"used_at,omitempty"`
+	Readable bool         `json:"readable,omitempty"`
+	Listed   bool         `json:"listed,omitempty"`
+	Floor    int64        `json:"floor,omitempty"`
+	WholeTo  int64        `json:"whole_to,omitempty"`
+	Seen     []byte       `json:"seen,omitempty"` // each id and its time, as two big-endian 64-bit numbers
+	Pending  []storedNews `json:"pending,omitempty"`
+	Position string       `json:"position,omitempty"`
+	ProbedAt int64        `json:"probed_at,omitempty"`
+	FreshAt  int64        `json:"fresh_at,omitempty"`
+	Failures int          `json:"failures,omitempty"`
+}
+
+type storedNews struct {
+	ID      uint64 `json:"id"`
+	At      int64  `json:"at,omitempty"`
+	Claim   uint64 `json:"claim,omitempty"`
+	Expires int64  `json:"expires,omitempty"`
+	Tries   int    `json:"tries,omitempty"`
+}
+
+type storedPage struct {
+	Names    []string        `json:"names,omitempty"`
+	Own      []uint64        `json:"own,omitempty"`
+	Creates  []storedCreate  `json:"creates,omitempty"`
+	Watchers []storedWatcher `json:"watchers,omitempty"`
+}
+
+type storedCreate struct {
+	ID      uint64 `json:"id"`
+	Expires int64  `json:"expires"`
+}
+
+type storedWatcher struct {
+	Agent  string `json:"agent"`
+	UsedAt int64  `json:"used_at"`
+}
+
+const stampSize = 16
+
+func convert[From, To any](from []From, one func(From) To) []To {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make([]To, len(from))
+	for i, item := range from {
+		to[i] = one(item)
+	}
+	return to
+}
+
+func (w *watch) stored() storedWatch {
+	seen := make([]byte, 0, stampSize*len(w.seen))
+	for _, s := range w.seen {
+		seen = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(seen, s.id), uint64(s.at)) //nolint:gosec // it is read back the same way
+	}
+	return storedWatch{
+		Names: w.names, Ref: w.ref, Label: w.label, Title: w.title, Titled: w.titled, UsedAt: w.usedAt,
+		Readable: w.readable, Listed: w.listed, Floor: w.floor, WholeTo: w.wholeTo, Seen: seen,
+		Pending:  convert(w.pending, func(n news) storedNews { return storedNews{n.id, n.at, n.claim, n.expires, n.tries} }),
+		Position: w.position, ProbedAt: w.probedAt, FreshAt: w.freshAt, Failures: w.failures,
+	}
+}
+
+func (s storedWatch) live() *watch {
+	w := &watch{
+		names: s.Names, ref: s.Ref, label: s.Label, title: s.Title, titled: s.Titled, usedAt: s.UsedAt,
+		readable: s.Readable, listed: s.Listed, floor: s.Floor, wholeTo: s.WholeTo, seen: make([]stamp, len(s.Seen)/stampSize),
+		pending:  convert(s.Pending, func(n storedNews) news { return news{stamp{n.ID, n.At}, n.Claim, n.Expires, n.Tries} }),
+		position: s.Position, probedAt: s.ProbedAt, freshAt: s.FreshAt, failures: s.Failures,
+	}
+	for i := range w.seen {
+		pair := s.Seen[i*stampSize:]
+		w.seen[i] = stamp{binary.BigEndian.Uint64(pair), int64(binary.BigEndian.Uint64(pair[8:]))} //nolint:gosec // it was written the same way
+	}
+	return w
+}
+
+// MarshalJSON gives the agent's stored form.
+func (a *Agent) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedAgent{a.credential, a.name, a.start, convert(a.watches, (*watch).stored), convert(a.markers, (*watch).stored)})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (a *Agent) UnmarshalJSON(data []byte) error {
+	var s storedAgent
+	if err := json.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	*a = Agent{s.Credential, s.Name, s.Start, convert(s.Watches, storedWatch.live), convert(s.Markers, storedWatch.live)}
+	for w := range a.all {
+		if len(w.names) == 0 {
+			return errors.New("a stored page has no name")
+		}
+	}
+	return nil
+}
+
+// MarshalJSON gives the page's stored form.
+func (p *Page) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedPage{
+		p.names, p.own,
+		convert(p.creates, func(c create) storedCreate { return storedCreate{c.id, c.expires} }),
+		convert(p.watchers, func(w watcher) storedWatcher { return storedWatcher{w.agent, w.usedAt} }),
+	})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (p *Page) UnmarshalJSON(data []byte) error {
+	var s storedPage
+	err := json.Unmarshal(data, &s)
+	*p = Page{
+		s.Names, s.Own,
+		convert(s.Creates, func(c storedCreate) create { return create{c.ID, c.Expires} }),
+		convert(s.Watchers, func(w storedWatcher) watcher { return watcher{w.Agent, w.UsedAt} }),
+	}
+	return err
+}
