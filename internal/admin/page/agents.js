@@ -4,7 +4,7 @@
 /** @import {View} from './dom.js' */
 import {liveTime} from './clock.js';
 import {moreButton, stopControl} from './controls.js';
-import {el, find, keyedList, setBadge, setText, shortID} from './dom.js';
+import {el, find, keyedList, setBadge, setPageName, setText, shortID} from './dom.js';
 
 const marks = {pending: '○', in_progress: '●', completed: '✓', cancelled: '×'};
 
@@ -56,8 +56,7 @@ function watchView() {
   return {
     node: el('li', 'line', title, failing, unheard),
     update(watch) {
-      setText(title, watch.title || watch.id);
-      title.title = watch.id;
+      setPageName(title, watch);
       setBadge(failing, watch.failing ? 'probe failing' : '', 'warn');
       setBadge(unheard, watch.unheard ? `${watch.unheard} yet to hear` : '', 'info');
     },
@@ -81,7 +80,7 @@ function agentView({id}) {
     update(agent) {
       setText(name, agent.name || 'Unnamed agent');
       started.set(agent.started);
-      stop.update(agent.name || shortID(id), agent.stop);
+      stop.update(agent.name || shortID(id), agent.stop, agent.pages.find(page => page.id === agent.stop?.page)?.title);
       showWatches(agent.pages);
       todo.update(agent.todo);
     },

@@ -62,14 +62,15 @@ export function stopControl(list, id) {
     /**
      * @param {string} name
      * @param {Stop | undefined} stop
+     * @param {string} [pageTitle] of the page whose stop halts an agent
      */
-    update(name, stop) {
+    update(name, stop, pageTitle) {
       command = stop ? 'resume' : 'stop';
       setText(button, capitalise(command));
       button.className = command;
       button.ariaLabel = `${capitalise(command)} ${name}`;
       notice.hidden = !stop;
-      setText(cause, stop?.page ? `Stopped on page ${stop.page}` : 'Stopped');
+      setText(cause, stop?.page ? `Stopped on ${pageTitle || `page ${stop.page}`}` : 'Stopped');
       lifts.set(stop?.until);
     },
   };

@@ -42,6 +42,17 @@ export function setBadge(node, text, tone = '') {
 }
 
 /**
+ * Shows a page's title, or its id while the proxy knows no title.
+ * @param {HTMLElement} node
+ * @param {{id: string, title?: string}} page
+ */
+export function setPageName(node, {id, title}) {
+  setText(node, title || id);
+  node.title = id;
+  node.classList.toggle('untitled', !title);
+}
+
+/**
  * @param {number} count
  * @param {string} noun
  */

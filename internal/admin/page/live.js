@@ -1,6 +1,6 @@
 // Keeps a snapshot of the proxy up to date.
 
-/** @import {Agents, Pages, Paging, Questions, Snapshot, Stamp, Status} from './types.js' */
+/** @import {Snapshot, Stamp, Status} from './types.js' */
 import {Refusal, explain, readEvents, request} from './api.js';
 import {setClock} from './clock.js';
 
@@ -41,16 +41,15 @@ function advance(stamp) {
 
 /**
  * @template {ListName} Name
- * @template {Paging & Record<Name, object[]>} List
  * @param {Name} name
- * @returns {Promise<List>}
+ * @returns {Promise<Snapshot[Name]>}
  */
 async function readList(name) {
   /** @type {object[]} */
   const items = [];
   for (let after = ''; ;) {
     const limit = String(Math.min(maxLimit, wanted[name] - items.length));
-    /** @type {List} */
+    /** @type {Snapshot[Name] & Record<Name, object[]>} */
     const part = await request('GET', `${name}?${new URLSearchParams({limit, after})}`);
     items.push(...part[name]);
     if (!part.next || items.length >= wanted[name]) return {...part, [name]: items};
@@ -63,7 +62,6 @@ async function readSnapshot() {
   /** @type {Status} */
   const status = await request('GET', 'status');
   setClock(status.now);
-  /** @type {[Agents, Pages, Questions]} */
   const [agents, pages, questions] = await Promise.all([readList('agents'), readList('pages'), readList('questions')]);
   return {status, agents, pages, questions};
 }

@@ -64,12 +64,12 @@ function takeLinkedToken() {
   return true;
 }
 
-signIn.onsubmit = event => {
+signIn.addEventListener('submit', event => {
   event.preventDefault();
   token.set(tokenInput.value.trim());
   tokenInput.value = '';
   connect();
-};
+});
 signOut.onclick = () => {
   token.forget();
   location.reload();

@@ -3,7 +3,7 @@
 /** @import {Page, Snapshot} from './types.js' */
 /** @import {View} from './dom.js' */
 import {moreButton, stopControl} from './controls.js';
-import {el, find, keyedList, plural, setBadge, setText} from './dom.js';
+import {el, find, keyedList, plural, setBadge, setPageName, setText} from './dom.js';
 
 /**
  * @param {Page} first
@@ -20,7 +20,7 @@ function pageView({key, id}) {
   return {
     node: el('li', '', el('div', 'line', about, stop.button), ...stop.notes),
     update(page) {
-      setText(title, page.title || id);
+      setPageName(title, page);
       label.hidden = !page.title;
       setText(watchers, plural(page.watchers, 'agent'));
       setBadge(unheard, page.unheard ? `${page.unheard} yet to hear` : '', 'info');

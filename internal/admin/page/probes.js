@@ -20,7 +20,7 @@ function failureView({kind, cause, tool, page, agent}) {
   const age = liveTime('age');
   const where = [tool, page && `page ${page}`, agent && `agent ${shortID(agent)}`].filter(Boolean).join(' · ');
   const heading = el('div', 'line', el('h3', 'grow', capitalise(kind)), el('span', 'quiet', age.node));
-  return {node: el('li', '', heading, el('p', '', cause), el('p', 'quiet', where)), update: ({at}) => age.set(at)};
+  return {node: el('li', '', heading, el('p', '', cause.replace(`${kind}: `, '')), el('p', 'quiet', where)), update: ({at}) => age.set(at)};
 }
 
 const showList = keyedList(find('#probes .rows'), ({at, page, agent}) => `${at} ${page} ${agent}`, failureView);

@@ -36,7 +36,7 @@ function waitingView(question) {
   const delegate = actionButton('Delegate now', error, () => act('delegate'));
   const reject = actionButton('Reject', error, () => act('reject'));
   delegate.title = 'Give the automatic answer without waiting';
-  const controls = el('fieldset', 'stack', ...fields.nodes, el('div', 'line wrap', send, pause, delegate, reject));
+  const controls = el('fieldset', 'stack', ...fields.nodes, el('div', 'line wrap actions', send, pause, delegate, reject));
   const form = Object.assign(el('form', '', controls), {noValidate: true, ariaLabel: `Answer ${askerOf(question)}`});
   send.hidden = pause.hidden = delegate.hidden = question.mode !== 'form';
 
@@ -67,7 +67,7 @@ function waitingView(question) {
   const stateName = el('span');
   const state = el('span', '', stateName, ' ', deadline.node);
   const reason = el('p', 'quiet'); // below the form, which must not move when typing pauses it
-  const heading = el('div', 'line', el('h3', '', askerOf(question)), el('span', 'quiet grow', 'asked ', asked.node), state);
+  const heading = el('div', 'line', el('h3', 'grow', askerOf(question), ' ', el('span', 'quiet', asked.node)), state);
   return {
     node: el('li', 'card', heading, el('p', 'message', question.message), form, reason, error),
     update(latest) {
@@ -99,7 +99,7 @@ function outcomeOf({outcome, by}) {
 function settledView(question) {
   const asked = liveTime('age');
   const outcome = el('span');
-  const about = el('span', 'quiet grow', `${askerOf(question)} · asked `, asked.node);
+  const about = el('span', 'quiet grow', `${askerOf(question)} · `, asked.node);
   const message = Object.assign(el('p', 'clipped', question.message), {title: question.message});
   return {
     node: el('li', '', message, el('div', 'line', about, outcome), el('p', 'quiet', capitalise(question.reason ?? ''))),
