@@ -49,7 +49,7 @@ type call struct {
 
 	mu        sync.Mutex
 	link      *intercept.Link // changes when the call is resumed
-	questions []string        // asked during this call
+	questions []askedQuestion // asked during this call
 }
 
 // A toolCall is what the preset makes of a call. A task keeps it until its result is fetched.

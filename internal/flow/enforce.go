@@ -50,6 +50,7 @@ func (c *call) enforce() {
 		time.AfterFunc(wait, c.enforce)
 	case c.trusted.Load():
 		c.stopped.Store(true)
+		c.dismissQuestions()
 		exposed.cutOff(block, link)
 	case c.vetted.CompareAndSwap(false, true):
 		// It is this caller's first call, and the proxy answers only those whom the upstream accepts.

@@ -40,12 +40,13 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 	if during != nil {
 		who = during.identity
 	}
+	live := &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)}
 	id := f.desk.Ask(questions.Ask{
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
-		Asker: &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)},
+		Asker: live,
 	})
 	if during != nil && during.currentLink() == link {
-		during.noteQuestion(id)
+		during.noteQuestion(id, live)
 	}
 }
 
@@ -62,10 +63,26 @@ func (f *Flow) callOn(link *intercept.Link, scope string) (newest *call) {
 	return newest
 }
 
-func (c *call) noteQuestion(id string) {
+type askedQuestion struct {
+	id   string
+	live *liveAsker // nil if the client was never sent it
+}
+
+func (c *call) noteQuestion(id string, live *liveAsker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.questions = append(c.questions, id)
+	c.questions = append(c.questions, askedQuestion{id, live})
+}
+
+// dismissQuestions takes the call's questions off the client's screen, while its stream is still open.
+func (c *call) dismissQuestions() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, asked := range c.questions {
+		if asked.live != nil {
+			asked.live.dismiss("the agent has been stopped")
+		}
+	}
 }
 
 func (c *call) dropQuestions() {
@@ -73,8 +90,8 @@ func (c *call) dropQuestions() {
 	asked := c.questions
 	c.questions = nil
 	c.mu.Unlock()
-	for _, id := range asked {
-		c.f.desk.Moot(id)
+	for _, question := range asked {
+		c.f.desk.Moot(question.id)
 	}
 }
 
@@ -135,9 +152,13 @@ type liveAsker struct {
 
 func (a *liveAsker) Forget() {}
 
+func (a *liveAsker) dismiss(reason string) {
+	a.link.Notify(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":%q}}`, methodCancel, a.id, reason))
+}
+
 // Submit tells the client and notes the line first: the answer can end the call, and its stream, at once.
 func (a *liveAsker) Submit(answer questions.Answer, automatic bool) questions.Delivery {
-	a.link.Notify(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"answered through signal-proxy"}}`, methodCancel, a.id))
+	a.dismiss("answered through signal-proxy")
 	if automatic {
 		a.f.answered.Post(a.who.agent, automaticLine(answer))
 	}

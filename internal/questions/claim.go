@@ -121,6 +121,7 @@ func (d *Desk) answer(id string, on event, automatic bool, compose func(*questio
 		if claimed, asker = q, q.asker; !d.apply(q, on, "") {
 			return ErrClaimed
 		}
+		q.dismissed = true
 		return nil
 	}); err != nil {
 		return before, err
@@ -174,7 +175,8 @@ func (d *Desk) ClientAnswers(scope, request, action string) (forward bool, repor
 		return true, nil
 	}
 	before := q.Question
-	if !d.apply(q, claim, "") {
+	// A client that was told to give the question up may say so with an error, which is nobody's answer.
+	if q.dismissed && action != Accept && action != Decline || !d.apply(q, claim, "") {
 		return false, nil
 	}
 	return true, func(delivery Delivery) {

@@ -82,6 +82,7 @@ type question struct {
 	scope, request string
 	asker          Asker // nil once the question can't be answered
 	claimed        bool  // an answer has gone to the server, or may have
+	dismissed      bool  // the client has been told to give it up
 	timer          *time.Timer
 	timers         int // how many have been set, so that one which fires late can tell
 }

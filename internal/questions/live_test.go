@@ -310,3 +310,12 @@ func TestTimerClientAndAPIRace(t *testing.T) {
 		t.Log(wins)
 	})
 }
+
+func TestStopThatCutsOffACallTakesItsQuestionBackFromTheClient(t *testing.T) {
+	play(t, setup{}, func(t *testing.T, s *scene) {
+		_, stream, id := s.askRaw()
+		s.post("/api/agents/"+s.want("counting").Get("agent").Str+"/stop", "", http.StatusOK)
+		event, _ := stream.Event()
+		equal(t, "the request that is cancelled", gjson.Get(event.Data, "params.requestId").Raw, id)
+	})
+}
