@@ -253,7 +253,7 @@ components:
       description: question_not_found
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     AgentConflict:
-      description: agent_ambiguous, or for a stop or resume, stop_disabled
+      description: agent_ambiguous, or for a stop or resume, stop_disabled or ancestor_stopped
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     StopDisabled:
       description: stop_disabled
@@ -425,6 +425,7 @@ components:
       properties:
         key: {type: string, description: "Tells apart pages of different kinds or sites that have one id."}
         id: {type: string}
+        label: {type: string, description: "Another id, by which an agent knows it."}
         title: {type: string}
         watchers: {type: integer, minimum: 0}
         unheard: {type: integer, minimum: 0, description: "Summed over its watchers."}
@@ -494,7 +495,7 @@ components:
         code:
           type: string
           enum: [bad_request, invalid_answer, unauthorized, not_found, method_not_allowed, agent_not_found, agent_ambiguous,
-            page_not_found, stop_disabled, questions_disabled, question_not_found, question_submission_claimed,
+            page_not_found, stop_disabled, ancestor_stopped, questions_disabled, question_not_found, question_submission_claimed,
             question_needs_person, answer_not_taken, answer_uncertain, not_stored, too_many_subscribers]
         message: {type: string, minLength: 1}
         field: {type: string}

@@ -80,6 +80,7 @@ type Page struct {
 	Key        string `json:"key"`
 	ID         string `json:"id"`
 	Title      string `json:"title,omitempty"`
+	Label      string `json:"label,omitempty"` // another id, by which an agent knows it
 	Watchers   int    `json:"watchers"`
 	Unheard    int    `json:"unheard"`
 	Engagement string `json:"engagement,omitempty"`
@@ -118,9 +119,10 @@ func Select[T any](items []T, window Window, key func(T) string) ([]T, Paging) {
 
 // What a backend can refuse with.
 var (
-	ErrNoAgent      error = &refusalError{http.StatusNotFound, "agent_not_found", "there is no agent with that id or name"}
-	ErrNoPage       error = &refusalError{http.StatusNotFound, "page_not_found", "that is not the id of a page of this upstream"}
-	ErrStopDisabled error = &refusalError{http.StatusConflict, "stop_disabled", "set stop.enabled = true to stop agents and pages"}
+	ErrNoAgent         error = &refusalError{http.StatusNotFound, "agent_not_found", "there is no agent with that id or name"}
+	ErrNoPage          error = &refusalError{http.StatusNotFound, "page_not_found", "that is not the id of a page of this upstream"}
+	ErrAncestorStopped error = &refusalError{http.StatusConflict, "ancestor_stopped", "this agent stays halted, because one that it descends from is; resume that one"}
+	ErrStopDisabled    error = &refusalError{http.StatusConflict, "stop_disabled", "set stop.enabled = true to stop agents and pages"}
 )
 
 // Ambiguous refuses a name that several agents have.

@@ -60,7 +60,8 @@ func TestAnAgentIsStoppedAndResumedByIDOrName(t *testing.T) {
 				wantWrite(t, r, bystander, true)
 				same(t, "until", time.Until(o.get("/api/agents").Get(entry+".stop.until").Time()), r.Config.Stop.Hold)
 
-				o.post(path + "/resume")
+				o.refused("POST /api/agents/child/resume", "", 409, "ancestor_stopped")
+				o.post("/api/agents/" + listed.Get("id").Str[:8] + "/resume")
 				wantWrite(t, r, agent, true)
 				wantWrite(t, r, child, true)
 				same(t, "the stop", o.get("/api/agents").Get(entry+".stop").Raw, "")

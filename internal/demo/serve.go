@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"strings"
 )
 
 const instructions = `The built-in wiki is running behind signal-proxy. It keeps nothing once you stop it with Ctrl-C.
@@ -41,6 +42,9 @@ const instructions = `The built-in wiki is running behind signal-proxy. It keeps
      Plan your work with todo_write, and use %[7]s to ask me which day we launch.
 
    The page shows its list and the question. Answer there, or after %[8]s the proxy does.
+   To print the list for a hand-over:
+
+     SIGNAL_PROXY_ADMIN_LISTEN=%[9]s SIGNAL_PROXY_ADMIN_TOKEN=%[6]s signal-proxy handoff claude
 `
 
 const features = `
@@ -68,7 +72,7 @@ func Serve(ctx context.Context, stdout io.Writer, port uint16) error {
 			return err
 		}
 		_, err = fmt.Fprintf(stdout, instructions, s.proxyURL, siteURL, agentHeader, s.page.Title,
-			s.adminURL, s.config.Admin.Token, askTool, s.config.Questions.Delay)
+			s.adminURL, s.config.Admin.Token, askTool, s.config.Questions.Delay, strings.TrimPrefix(s.adminURL, "http://"))
 		if err != nil {
 			return err
 		}

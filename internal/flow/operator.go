@@ -75,6 +75,9 @@ func (o operator) Pages(window admin.Window) ([]admin.Page, admin.Paging) {
 		for _, watch := range summary.Watches {
 			page := note(watch.Key)
 			page.Watchers, page.Unheard, page.Title = page.Watchers+1, page.Unheard+watch.Unheard, cmp.Or(page.Title, watch.Title)
+			if page.Label == "" && watch.Label != page.ID {
+				page.Label = watch.Label
+			}
 		}
 	})
 	stopped := map[string]bool{}
@@ -99,7 +102,10 @@ func (o operator) Pages(window admin.Window) ([]admin.Page, admin.Paging) {
 	return pages, paging
 }
 
-// findAgent takes an id, or a name that only one agent has.
+// shortID is how much of an id the status page shows.
+const shortID = 8
+
+// findAgent takes an id, or the start of one or a name that only one agent has.
 func (o operator) findAgent(idOrName string) (string, error) {
 	if _, listed := o.todos.Read(idOrName); listed || o.tracker.Knows(idOrName) || o.judge.Stops.Halted(idOrName, "") != nil {
 		return idOrName, nil
@@ -107,7 +113,7 @@ func (o operator) findAgent(idOrName string) (string, error) {
 	name := rewrite.Defang(idOrName) // as it was stored
 	named := o.todos.Named(name)
 	o.tracker.Agents(false, func(summary tracker.Summary) {
-		if summary.Name == name {
+		if summary.Name == name || len(idOrName) >= shortID && strings.HasPrefix(summary.Agent, idOrName) {
 			named = append(named, summary.Agent)
 		}
 	})
@@ -140,6 +146,9 @@ func (o operator) CommandAgent(idOrName string, command stop.Command) error {
 	err = o.judge.Stops.Override(agent, command, s.Stop.Hold)
 	o.stopsChanged()
 	o.judge.Audit.Write(audit.Record{Source: audit.API, Verdict: command.String(), Reason: "an operator asked for it", Agent: agent})
+	if err == nil && command == stop.Resume && o.judge.Stops.Halted(agent, "") != nil {
+		return admin.ErrAncestorStopped
+	}
 	return err
 }
 

@@ -20,9 +20,9 @@ function pageView({key, id}) {
   return {
     node: el('li', '', el('div', 'line', about, stop.button), ...stop.notes),
     update(page) {
-      setPageName(title, page);
-      label.hidden = !page.title;
-      setText(watchers, plural(page.watchers, 'agent'));
+      setPageName(title, {...page, id: page.label ?? id});
+      label.hidden = !page.title && !page.label;
+      setText(watchers, page.watchers ? plural(page.watchers, 'agent') : 'No agent watches a page with this id');
       setBadge(unheard, page.unheard ? `${page.unheard} yet to hear` : '', 'info');
       setBadge(engagement, page.engagement?.replace('-', ' ') ?? '', page.engagement === 'engaged' ? 'good' : '');
       stop.update(page.title || id, page.stop);

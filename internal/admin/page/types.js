@@ -10,7 +10,7 @@
 /** @typedef {{number: number, content: string, status: 'pending' | 'in_progress' | 'completed' | 'cancelled'}} TodoItem */
 /** @typedef {{heading: string, percent: number, items: TodoItem[], more?: string}} TodoCard */
 /** @typedef {{id: string, name?: string, started: string, pages: Watch[], stop?: Stop, todo?: TodoCard}} Agent */
-/** @typedef {{key: string, id: string, title?: string, watchers: number, unheard: number, engagement?: string, stop?: Stop}} Page */
+/** @typedef {{key: string, id: string, label?: string, title?: string, watchers: number, unheard: number, engagement?: string, stop?: Stop}} Page */
 
 /** @typedef {string | number | boolean} Scalar */
 /** @typedef {Scalar | Scalar[]} Value */
