@@ -15,6 +15,7 @@ import (
 	"signalproxy/internal/audit"
 	"signalproxy/internal/config"
 	"signalproxy/internal/questions"
+	"signalproxy/internal/store"
 )
 
 const (
@@ -71,7 +72,7 @@ func onDesk(t *testing.T, test func(t *testing.T, d *desk)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		settings := &config.Questions{Enabled: true, Delay: delay, Answer: "Go on."}
-		d := &desk{t: t, Desk: questions.NewDesk(nil, func() *config.Questions { return settings }, audit.Log{Handler: slog.DiscardHandler}, func() {})}
+		d := &desk{t: t, Desk: questions.NewDesk(&store.Backend{}, func() *config.Questions { return settings }, audit.Log{Handler: slog.DiscardHandler}, func() {})}
 		defer d.Close()
 		test(t, d)
 	})
