@@ -98,8 +98,9 @@ func misfit(field gjson.Result, value json.RawMessage) string {
 		return "must be a string, a number, a boolean or a list of strings"
 	}
 	var schema jsonschema.Schema
-	// A schema that the library can't read is left for the server to enforce.
-	if json.Unmarshal([]byte(field.Raw), &schema) == nil {
+	// A schema that the library can't read is left for the server to enforce. So is one with a reference, which can
+	// send the library round in circles until the stack overflows.
+	if json.Unmarshal([]byte(field.Raw), &schema) == nil && !hasReference(field) {
 		if resolved, err := schema.Resolve(nil); err == nil {
 			if err := resolved.Validate(given.Value()); err != nil {
 				return "does not fit: " + strings.TrimPrefix(err.Error(), "validating root: ")
@@ -110,6 +111,18 @@ func misfit(field gjson.Result, value json.RawMessage) string {
 		return "is not a valid " + format
 	}
 	return ""
+}
+
+// hasReference ignores letter case, as encoding/json does.
+func hasReference(schema gjson.Result) (found bool) {
+	if schema.Type != gjson.JSON {
+		return false
+	}
+	schema.ForEach(func(key, value gjson.Result) bool {
+		found = strings.EqualFold(key.Str, "$ref") || strings.EqualFold(key.Str, "$dynamicRef") || hasReference(value)
+		return !found
+	})
+	return found
 }
 
 // hasFormat knows the four formats that elicitation allows.

@@ -84,3 +84,14 @@ func TestReplyMustFitTheSchema(t *testing.T) {
 		equal(t, "answers", d.asker.submitted.Load(), 1)
 	})
 }
+
+func TestFieldWithAReferenceIsLeftToTheServer(t *testing.T) {
+	for _, field := range []string{
+		`{"$ref":"#"}`, `{"\u0024ref":"#"}`, `{"$REF":"#"}`, `{"allOf":[{},{"not":{"$ref":"#"}}]}`, `{"$dynamicAnchor":"a","$dynamicRef":"#a"}`,
+	} {
+		onDesk(t, func(t *testing.T, d *desk) {
+			d.must(d.Reply(d.ask("1", `{"requestedSchema":{"properties":{"title":`+field+`}}}`), title))
+			equal(t, "answers to "+field, d.asker.submitted.Load(), 1)
+		})
+	}
+}
