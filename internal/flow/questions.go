@@ -11,6 +11,7 @@ import (
 
 	"signalproxy/intercept"
 	"signalproxy/internal/questions"
+	"signalproxy/internal/upstream"
 )
 
 const (
@@ -43,7 +44,7 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 	live := &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)}
 	id := f.desk.Ask(questions.Ask{
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
-		Asker: live,
+		Credential: who.credential, Asker: live,
 	})
 	if during != nil && during.currentLink() == link {
 		during.noteQuestion(id, live)
@@ -97,8 +98,11 @@ func (c *call) dropQuestions() {
 
 // clientAnswers reports whether to forward the client's answer: not if the proxy has given one.
 func (f *Flow) clientAnswers(link *intercept.Link, message *intercept.Message) bool {
-	scope := f.settings.Load().identify(link, nil).scope
-	forward, report := f.desk.ClientAnswers(scope, intercept.IDKey(message.ID), message.Text("action"))
+	who, request := f.settings.Load().identify(link, nil), intercept.IDKey(message.ID)
+	if credential, asked := f.desk.Credential(who.scope, request); !asked || credential != who.credential && !f.upstreamAccepts(link) {
+		return true
+	}
+	forward, report := f.desk.ClientAnswers(who.scope, request, message.Text("action"))
 	if report != nil {
 		link.AfterResponse(func(status int, err error) {
 			if status == http.StatusUnauthorized || status == http.StatusForbidden {
@@ -109,6 +113,14 @@ func (f *Flow) clientAnswers(link *intercept.Link, message *intercept.Message) b
 		})
 	}
 	return forward
+}
+
+// upstreamAccepts tells a client with a renewed token from a stranger who has only the session's id.
+func (f *Flow) upstreamAccepts(link *intercept.Link) bool {
+	ctx, cancel := context.WithTimeout(f.ctx, f.settings.Load().Probe.Timeout)
+	defer cancel()
+	response, err := f.catalog.Fetch(ctx, link)
+	return err == nil && upstream.Accepted(response)
 }
 
 func deliveryOf(status int, err error) questions.Delivery {

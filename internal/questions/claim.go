@@ -165,6 +165,16 @@ func (d *Desk) conclude(q *question, delivery Delivery, action string, automatic
 	return q.Question, err
 }
 
+// Credential returns the one under which a question was asked, if there is such a question.
+func (d *Desk) Credential(scope, request string) (credential string, asked bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if q := d.byRequest(scope, request); q != nil {
+		return q.credential, true
+	}
+	return "", false
+}
+
 // ClientAnswers races the client's own answer for the claim. If it is to be forwarded and report is not nil, report
 // must be told what became of it.
 func (d *Desk) ClientAnswers(scope, request, action string) (forward bool, report func(Delivery)) {

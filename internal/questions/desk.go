@@ -57,6 +57,7 @@ type Asker interface {
 type Ask struct {
 	Scope, Request string // the session, and the request's id in it
 	Agent, Name    string
+	Credential     string // a digest of the agent's
 	Params         []byte // of elicitation/create
 	Asker          Asker
 }
@@ -80,6 +81,7 @@ type Question struct {
 type question struct {
 	Question
 	scope, request string
+	credential     string
 	asker          Asker // nil once the question can't be answered
 	claimed        bool  // an answer has gone to the server, or may have
 	dismissed      bool  // the client has been told to give it up
@@ -120,7 +122,7 @@ func (d *Desk) Ask(ask Ask) string {
 	}
 	d.Enabled()
 	params, halted := gjson.ParseBytes(ask.Params), ask.Asker.Halted()
-	q := &question{scope: ask.Scope, request: ask.Request, asker: ask.Asker, Question: Question{
+	q := &question{scope: ask.Scope, request: ask.Request, credential: ask.Credential, asker: ask.Asker, Question: Question{
 		ID: rand.Text()[:16], Agent: ask.Agent, AgentName: ask.Name, Mode: cmp.Or(params.Get("mode").Str, "form"),
 		Message: params.Get("message").Str, Schema: bytes.Clone([]byte(params.Get("requestedSchema").Raw)), State: Paused, Asked: time.Now(),
 	}}
