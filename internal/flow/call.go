@@ -37,11 +37,12 @@ type call struct {
 	checking    time.Duration // spent on the check before a write
 	over        *atomic.Bool  // done or cancelled: no more probes start
 
-	toolList *intercept.Response  // if the tools have been listed in this caller's name
-	untitled []preset.Page        // in which the check before a write found news
-	trusted  atomic.Bool          // known, for other goroutines
-	vetted   atomic.Bool          // a stop has had the upstream asked about this caller
-	exposed  atomic.Pointer[call] // a copy for a stop to cut it off by, once it is forwarded
+	toolList   *intercept.Response  // if the tools have been listed in this caller's name
+	untitled   []preset.Page        // in which the check before a write found news
+	trusted    atomic.Bool          // known, for other goroutines
+	servedHere atomic.Bool          // it is to one of the proxy's tools
+	vetted     atomic.Bool          // a stop has had the upstream asked about this caller
+	exposed    atomic.Pointer[call] // a copy for a stop to cut it off by, once it is forwarded
 
 	ending sync.Mutex // keeps Done and the answer of one of the proxy's tools apart
 	ended  bool
@@ -80,6 +81,7 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 	request.Link.Delay(time.Since(c.began))
 	f.setOpen(c, true)
 	own := c.findOwnTool()
+	c.servedHere.Store(own != nil)
 	if (own == nil || !own.whileHalted) && !c.gate(own) {
 		return c
 	}

@@ -177,6 +177,7 @@ func (f *Flow) Sent(link *intercept.Link, message *intercept.Message) bool {
 				c.cancelled.Store(true)
 				c.over.Store(true) // it may never get a reply
 				f.news.signal()
+				c.dropCancelled(link, who)
 			}
 		}
 	}

@@ -103,7 +103,7 @@ func (c *call) gatherAnswers(reply *intercept.Message) (answers map[string]*ques
 		if id == "" {
 			return nil, nil, nil
 		}
-		c.noteQuestion(id, nil)
+		c.noteQuestion(askedQuestion{id: id})
 	}
 	answers = map[string]*questions.Answer{}
 	for len(answers) < len(forms) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 
 	"signalproxy/intercept"
 	"signalproxy/internal/questions"
@@ -37,7 +38,7 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 	if message.ID == nil {
 		return
 	}
-	during := f.callOn(link, who.scope)
+	during, sole := f.callOn(link, who.scope)
 	if during != nil {
 		who = during.identity
 	}
@@ -46,40 +47,59 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
 		Credential: who.credential, Asker: live,
 	})
-	if during != nil && during.currentLink() == link {
-		during.noteQuestion(id, live)
+	if sole {
+		if during.noteQuestion(askedQuestion{id: id, live: live, guessed: during.currentLink() != link}); during.cancelled.Load() {
+			during.dropCancelled(link, who)
+		}
 	}
 }
 
 // callOn returns the call whose stream this is. On a stream that all the session's calls share, the newest stands in.
-func (f *Flow) callOn(link *intercept.Link, scope string) (newest *call) {
+// Sole reports that no other call can have asked.
+func (f *Flow) callOn(link *intercept.Link, scope string) (newest *call, sole bool) {
+	open := 0
 	for _, c := range f.openCalls() {
 		if c.currentLink() == link {
-			return c
+			return c, true
 		}
-		if c.scope == scope && link.Session() != "" && (newest == nil || c.began.After(newest.began)) {
+		if c.scope != scope || link.Session() == "" {
+			continue
+		}
+		if open++; newest == nil || c.began.After(newest.began) {
 			newest = c
 		}
 	}
-	return newest
+	return newest, open == 1 && !newest.servedHere.Load()
 }
 
 type askedQuestion struct {
-	id   string
-	live *liveAsker // nil if the client was never sent it
+	id      string
+	live    *liveAsker // nil if the client was never sent it
+	guessed bool       // it came on a shared stream, so it may not be this call's
 }
 
-func (c *call) noteQuestion(id string, live *liveAsker) {
+func (c *call) noteQuestion(question askedQuestion) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.questions = append(c.questions, askedQuestion{id, live})
+	c.questions = append(c.questions, question)
+}
+
+func (c *call) askedQuestions() []askedQuestion {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.questions)
+}
+
+// dropCancelled ends the questions of a call that has been cancelled on this link. A task outlives a request about it.
+func (c *call) dropCancelled(link *intercept.Link, by identity) {
+	if c.request.Method == "tools/call" && len(c.askedQuestions()) > 0 && (by.credential == c.credential || c.f.upstreamAccepts(link)) {
+		c.dropQuestions()
+	}
 }
 
 // dismissQuestions takes the call's questions off the client's screen, while its stream is still open.
 func (c *call) dismissQuestions() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, asked := range c.questions {
+	for _, asked := range c.askedQuestions() {
 		if asked.live != nil {
 			asked.live.dismiss("the agent has been stopped")
 		}
@@ -92,7 +112,10 @@ func (c *call) dropQuestions() {
 	c.questions = nil
 	c.mu.Unlock()
 	for _, question := range asked {
-		c.f.desk.Moot(question.id)
+		// A call that ends by itself was not waiting for the answer, but something else may be.
+		if !question.guessed || c.cancelled.Load() || c.stopped.Load() {
+			c.f.desk.Moot(question.id)
+		}
 	}
 }
 

@@ -2,8 +2,10 @@ package questions_test
 
 import (
 	"net/http"
+	"strconv"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"signalproxy/internal/rig"
@@ -47,5 +49,43 @@ func TestClientWithARenewedTokenTakesTheClaim(t *testing.T) {
 		s.postAs("renewed", agent, answerTo(id))
 		equal(t, "answer", stream.Result().Data().Raw, replied)
 		equal(t, "by", s.want("settled").Get("by").Str, "manual")
+	})
+}
+
+const cancelCall = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
+
+func TestQuestionOfACancelledCallIsNeverAnswered(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		t.Run("shared stream "+strconv.FormatBool(shared), func(t *testing.T) {
+			play(t, setup{http: mcp.StreamableHTTPOptions{JSONResponse: shared}, onPost: func(_ http.ResponseWriter, _ *http.Request, message gjson.Result) bool {
+				return message.Get("method").Str == "notifications/cancelled" // a server may ignore it
+			}}, func(t *testing.T, s *scene) {
+				s.elicits(form(textSchema))
+				agent := s.Raw(rig.Caller{})
+				s.Do(agent.Request(http.MethodGet, ""))
+				call := agent.Request(http.MethodPost, agent.Message("1", "ask", "{}"))
+				go func() {
+					if response, err := s.Client.Do(call); err == nil {
+						<-t.Context().Done()
+						_ = response.Body.Close()
+					}
+				}()
+				s.want("counting")
+				agent.Post(cancelCall)
+				pass(2 * delay)
+				equal(t, "outcome", s.want("settled").Get("outcome").Str, "external")
+				equal(t, "answers", len(s.received(isAnswer)), 0)
+				agent.Post(answerTo("1")) // lets the server's tool end
+			})
+		})
+	}
+}
+
+func TestStrangerCannotCancelAQuestion(t *testing.T) {
+	play(t, refusing(http.StatusUnauthorized), func(t *testing.T, s *scene) {
+		agent, _, _ := s.askRaw()
+		s.postAs("stranger", agent, cancelCall)
+		pass(delay)
+		equal(t, "by", s.want("settled").Get("by").Str, "auto")
 	})
 }
