@@ -28,11 +28,11 @@ func (c *call) mayHold() bool {
 // the client is to get instead, or nil for the one it was given.
 func (c *call) hold(reply *intercept.Message) (instead *intercept.Message) {
 	for range maxRounds {
-		if !reply.IsResult() || reply.Text("resultType") != "input_required" || !c.f.desk.Enabled() {
+		if !reply.IsResult() || reply.Text("resultType") != "input_required" || !c.f.desk.Enabled() || c.talksWhileHalted() {
 			break
 		}
 		answers, lines, block := c.gatherAnswers(reply)
-		if answers != nil && c.settings.Stop.Enabled {
+		if answers != nil && c.settings.Stop.Enabled && !c.match.Role.IsCommentTool() {
 			block = c.findBlock(true) // the retry is a write, made long after the last check
 		}
 		var raw []byte
@@ -108,7 +108,7 @@ func (c *call) gatherAnswers(reply *intercept.Message) (answers map[string]*ques
 	answers = map[string]*questions.Answer{}
 	for len(answers) < len(forms) {
 		changed := c.f.news.wait()
-		if c.cancelled.Load() {
+		if c.cancelled.Load() || c.talksWhileHalted() {
 			return nil, nil, nil
 		}
 		select {
@@ -129,6 +129,11 @@ func (c *call) gatherAnswers(reply *intercept.Message) (answers map[string]*ques
 		}
 	}
 	return answers, lines, nil
+}
+
+// talksWhileHalted reports whether a stop lets this call through but would pause its questions, so that it would hang.
+func (c *call) talksWhileHalted() bool {
+	return c.match.Role.IsCommentTool() && asker{c.f, c.identity}.Halted()
 }
 
 func (c *call) blockedIfEnabled() *stop.Block {

@@ -170,3 +170,37 @@ func TestFailedRetryIsAnErrorUnderTheClientsID(t *testing.T) {
 		equal(t, "calls", len(s.received(isAskCall)), 2)
 	})
 }
+
+func TestStopLetsACommentToolAsk(t *testing.T) {
+	for name, test := range map[string]struct {
+		haltAfter time.Duration // negative to close only the page
+		action    string
+	}{"halted before": {0, "decline"}, "halted meanwhile": {time.Second, "decline"}, "on a closed page": {-1, "accept"}} {
+		t.Run(name, func(t *testing.T) {
+			play(t, holding, func(t *testing.T, s *scene) {
+				agent := s.AgentWith(sessionless, answering(func(context.Context) (*mcp.ElicitResult, error) {
+					return &mcp.ElicitResult{Action: "decline"}, nil
+				}))
+				if test.haltAfter < 0 {
+					s.Agent(rig.Caller{Revision: rig.Sessionless, Header: rig.Bearer("other")}).Read(s.Page.Slug)
+					s.post("/api/pages/"+s.Page.Slug+"/stop", "", http.StatusOK)
+				} else {
+					agent.Read(s.Page.Slug)
+				}
+				s.asking = s.Wiki.Names().CreateComment
+				s.needsInput(1, oneForm())
+				if test.haltAfter == 0 {
+					s.post("/api/agents/writer/stop", "", http.StatusOK)
+				}
+				finish := agent.Start(t.Context(), s.asking, rig.OnPage(s.Page.Slug, `"content":"Why?"`))
+				if test.haltAfter > 0 {
+					pass(test.haltAfter)
+					s.post("/api/agents/writer/stop", "", http.StatusOK)
+				}
+				result, took := finish()
+				equal(t, "answer in "+result.Raw, result.Data().Get("q.action").Str, test.action)
+				equal(t, "waited out the stop", took > delay, false)
+			})
+		})
+	}
+}

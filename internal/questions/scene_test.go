@@ -39,9 +39,10 @@ type setup struct {
 
 type scene struct {
 	*rig.Rig
-	t     *testing.T
-	mu    sync.Mutex
-	posts []gjson.Result
+	t      *testing.T
+	mu     sync.Mutex
+	posts  []gjson.Result
+	asking string // the tool that asks, if not ask
 }
 
 func play(t *testing.T, with setup, test func(t *testing.T, s *scene)) {
@@ -94,7 +95,7 @@ func visit() *mcp.ElicitParams {
 }
 
 func (s *scene) addAsk(handler mcp.ToolHandler) {
-	s.Wiki.Server().AddTool(&mcp.Tool{Name: "ask", InputSchema: json.RawMessage(`{"type":"object"}`)}, handler)
+	s.Wiki.Server().AddTool(&mcp.Tool{Name: cmp.Or(s.asking, "ask"), InputSchema: json.RawMessage(`{"type":"object"}`)}, handler)
 }
 
 func echo[T any](value T) (*mcp.CallToolResult, error) {
