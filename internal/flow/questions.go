@@ -45,7 +45,7 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 	live := &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)}
 	id := f.desk.Ask(questions.Ask{
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
-		Credential: who.credential, Asker: live,
+		InSession: link.Session() != "", Credential: who.credential, Asker: live,
 	})
 	if sole {
 		if during.noteQuestion(askedQuestion{id: id, live: live, guessed: during.currentLink() != link}); during.cancelled.Load() {

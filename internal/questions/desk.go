@@ -56,6 +56,7 @@ type Asker interface {
 // An Ask is a question as it passes.
 type Ask struct {
 	Scope, Request string // the session, and the request's id in it
+	InSession      bool   // without one, nothing is replayed, and ids are used again
 	Agent, Name    string
 	Credential     string // a digest of the agent's
 	Params         []byte // of elicitation/create
@@ -128,7 +129,7 @@ func (d *Desk) Ask(ask Ask) string {
 	}}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if replayed := d.byRequest(ask.Scope, ask.Request); replayed != nil && replayed.Message == q.Message {
+	if replayed := d.byRequest(ask.Scope, ask.Request); ask.InSession && replayed != nil && replayed.Message == q.Message {
 		if replayed.asker != nil {
 			replayed.asker = ask.Asker // a resumed stream repeats it
 		}

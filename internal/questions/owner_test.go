@@ -1,9 +1,11 @@
 package questions_test
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -88,4 +90,33 @@ func TestStrangerCannotCancelAQuestion(t *testing.T) {
 		pass(delay)
 		equal(t, "by", s.want("settled").Get("by").Str, "auto")
 	})
+}
+
+func TestSameQuestionWithoutASessionIsANewOne(t *testing.T) {
+	answers := 0
+	var arrived chan struct{}
+	play(t, setup{http: holding.http, onPost: func(w http.ResponseWriter, r *http.Request, message gjson.Result) bool {
+		if isAnswer(message) {
+			arrived <- struct{}{}
+		} else if isAskCall(message) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "data: %s\n\n", `{"jsonrpc":"2.0","id":1,"method":"elicitation/create","params":`+textParams+`}`)
+			_ = http.NewResponseController(w).Flush()
+			select {
+			case <-arrived:
+				answers++
+			case <-time.After(2 * delay):
+			case <-r.Context().Done():
+			}
+			fmt.Fprintf(w, "data: %s\n\n", `{"jsonrpc":"2.0","id":1,"result":{"content":[]}}`)
+		}
+		return isAnswer(message) || isAskCall(message)
+	}}, func(t *testing.T, s *scene) {
+		arrived = make(chan struct{}, 1)
+		agent := s.Raw(rig.Caller{})
+		for range 2 {
+			agent.Call("ask", "{}").Result().Want(answeredLine)
+		}
+	})
+	equal(t, "answers", answers, 2)
 }

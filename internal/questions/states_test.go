@@ -79,7 +79,7 @@ func onDesk(t *testing.T, test func(t *testing.T, d *desk)) {
 }
 
 func (d *desk) ask(request, params string) string {
-	return d.Ask(questions.Ask{Scope: "session", Request: request, Agent: "agent", Params: []byte(params), Asker: &d.asker})
+	return d.Ask(questions.Ask{Scope: "session", InSession: true, Request: request, Agent: "agent", Params: []byte(params), Asker: &d.asker})
 }
 
 func (d *desk) must(_ questions.Question, err error) {
