@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"net/http"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -45,7 +46,12 @@ func (c *call) hold(reply *intercept.Message) (instead *intercept.Message) {
 			for _, line := range lines {
 				c.f.answered.Post(c.agent, line)
 			}
-			raw = c.retry(answers, reply.Field("requestState"))
+			if raw = c.retry(answers, reply.Field("requestState")); raw == nil {
+				for _, line := range lines {
+					c.f.answered.Retract(c.agent, line)
+				}
+				return instead
+			}
 		}
 		instead, _ = intercept.ParseMessage(raw) // it is made of valid parts
 		reply = instead
@@ -143,7 +149,8 @@ func (c *call) blockedIfEnabled() *stop.Block {
 	return c.blocked()
 }
 
-// retry calls the tool again under an id of the proxy's, and returns the reply under the client's.
+// retry calls the tool again under an id of the proxy's, and returns the reply under the client's. It returns nil if
+// the request was turned away, as for an expired token, which only the client can mend.
 func (c *call) retry(answers map[string]*questions.Answer, state []byte) []byte {
 	// The paths are fixed and the values are valid, so none of these can fail.
 	responses, _ := json.Marshal(answers)
@@ -161,12 +168,20 @@ func (c *call) retry(answers map[string]*questions.Answer, state []byte) []byte 
 	switch block := <-stopped; {
 	case err != nil && block != nil:
 		return c.stopReply(block, stop.CutOff)
+	case err == nil && isTurnedAway(response):
+		return nil
 	case err != nil || response.Reply == nil:
 		return c.rpcError(codeInternal, "signal-proxy: the call was made again with the answers to its questions, and got no reply; it may have taken effect")
 	case response.Reply.IsResult():
 		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, c.request.ID, response.Reply.Body())
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":%s}`, c.request.ID, response.Reply.Failure())
+}
+
+// isTurnedAway reports a 4xx without a JSON-RPC error. OAuth's refusals have an "error" too, but it is a string.
+func isTurnedAway(response *intercept.Response) bool {
+	return response.Status >= http.StatusBadRequest && response.Status < http.StatusInternalServerError &&
+		(response.Reply == nil || !gjson.GetBytes(response.Reply.Failure(), "code").Exists())
 }
 
 // cancelOnStop returns a channel that gives the stop for which it cancelled, or nil once ctx is done.

@@ -204,3 +204,26 @@ func TestStopLetsACommentToolAsk(t *testing.T) {
 		})
 	}
 }
+
+func TestRetryThatIsTurnedAwayLeavesTheQuestionToTheClient(t *testing.T) {
+	for _, body := range []string{"", `{"error":"invalid_token"}`} {
+		for _, round := range []string{"1", "2"} {
+			with := holding
+			with.onPost = func(w http.ResponseWriter, _ *http.Request, message gjson.Result) bool {
+				expired := message.Get("params.requestState").Str == opaqueState+round
+				if expired {
+					http.Error(w, body, http.StatusUnauthorized)
+				}
+				return expired
+			}
+			play(t, with, func(t *testing.T, s *scene) {
+				s.needsInput(2, oneForm())
+				agent := s.Raw(sessionless)
+				reply := agent.Call("ask", "{}").Last()
+				equal(t, "id and type", reply.Get("[id,result.resultType]").Raw, `[1,"input_required"]`)
+				equal(t, "requestState", reply.Get("result.requestState").Str, opaqueState+round)
+				equal(t, "told of an answer", len(agent.Read(s.Page.Slug).Lines()) > 0, round == "2")
+			})
+		}
+	}
+}
