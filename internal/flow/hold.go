@@ -102,7 +102,7 @@ func (c *call) gatherAnswers(reply *intercept.Message) (answers map[string]*ques
 	defer c.dropQuestions()
 	arrivals := make(chan heldAnswer, 2*len(forms)) // an answer and a withdrawal each, so that neither blocks
 	for key, request := range forms {
-		id := c.f.desk.Ask(questions.Ask{
+		id := c.f.ask(questions.Ask{
 			Scope: c.scope, Request: rand.Text(), Agent: c.agent, Name: c.name, Params: []byte(request.Get("params").Raw),
 			Asker: &heldAsker{asker{c.f, c.identity}, key, arrivals},
 		})

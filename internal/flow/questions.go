@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
@@ -43,7 +44,7 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 		who = during.identity
 	}
 	live := &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)}
-	id := f.desk.Ask(questions.Ask{
+	id := f.ask(questions.Ask{
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
 		InSession: link.Session() != "", Credential: who.credential, Asker: live,
 	})
@@ -52,6 +53,14 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 			during.dropCancelled(link, who)
 		}
 	}
+}
+
+func (f *Flow) ask(question questions.Ask) string {
+	id := f.desk.Ask(question)
+	if id == "" {
+		f.warnings.Warn("a question is left to the client, because it is too large or too many are open", slog.String("agent", question.Agent))
+	}
+	return id
 }
 
 // callOn returns the call whose stream this is. On a stream that all the session's calls share, the newest stands in.

@@ -116,7 +116,7 @@ func NewDesk(backend *store.Backend, settings func() *config.Questions, log audi
 }
 
 // Ask starts the countdown on a question, and returns its id. It returns "" for one that is left to the client alone
-// because it is too large, or too many are open.
+// because it is too large, or too many are counting or claimed.
 func (d *Desk) Ask(ask Ask) string {
 	if len(ask.Params) > maxParams {
 		return ""
@@ -136,7 +136,11 @@ func (d *Desk) Ask(ask Ask) string {
 		return replayed.ID
 	}
 	if d.count(func(q *question) bool { return q.State != Settled }) >= maxOpen {
-		return ""
+		idle := slices.IndexFunc(d.questions, func(q *question) bool { return q.State == Paused || q.State == Disabled })
+		if idle < 0 {
+			return ""
+		}
+		d.withdraw(d.questions[idle], "it made room for a newer question")
 	}
 	d.questions = append(d.questions, q)
 	switch {
