@@ -20,6 +20,7 @@ type relay struct {
 	parked  func(id []byte) *Call // on a resumed stream, finds a call of the same session
 	own     *ownRequests          // on a stream that also carries replies to the proxy's own requests
 	onEvent func(d *delivery)     // sees each frame first
+	onEnd   func()                // hears that the stream has ended, before the late deliveries are waited for
 	frozen  bool                  // the length has been sent, so nothing may change
 	eager   bool                  // the length is unknown, so every part is flushed
 	late    sync.WaitGroup        // deliveries that wait for an observer, on a shared stream
@@ -31,6 +32,9 @@ func (r *relay) run(out *outlet) {
 		d, ok := r.plan(headSize)
 		if !ok {
 			r.own.end() // an observer may be waiting for one of these
+			if r.onEnd != nil {
+				r.onEnd()
+			}
 			r.late.Wait()
 			return
 		}

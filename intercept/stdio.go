@@ -121,12 +121,11 @@ func (s *Stdio) FromServer(server io.Reader) error {
 	r := &relay{
 		frames:  frames{source: server, framing: framedAsLines, budget: s.budget},
 		handler: s.handler, link: s.newLink(""), route: s.session.route, own: s.session.own,
-		limit: s.options.Load().ResultBytes,
+		limit: s.options.Load().ResultBytes, onEnd: s.cancel,
 	}
 	defer r.frames.close()
 	r.run(s.out)
 	s.session.route.drain(s.out)
-	s.cancel()
 	s.session.end()
 	s.handler.Ended(r.link)
 	return r.frames.failure()

@@ -1,0 +1,43 @@
+package questions_test
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"signalproxy/intercept"
+	"signalproxy/internal/config"
+	"signalproxy/internal/flow"
+	"signalproxy/internal/metrics"
+	"signalproxy/internal/store"
+)
+
+func TestHeldCallEndsWithItsStdioServer(t *testing.T) {
+	const (
+		call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ask","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}`
+		asks = `{"jsonrpc":"2.0","id":1,"result":{"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":` + textParams + `}}}}`
+	)
+	synctest.Test(t, func(t *testing.T) {
+		settings, err := config.Load(config.Sources{
+			File: "test.toml", Text: []byte("preset = \"gitmost\"\n[questions]\nenabled = true\nhold = true\n"), Upstream: "http://127.0.0.1/mcp",
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		handler := flow.New(settings, flow.Options{Logger: slog.New(slog.DiscardHandler), Store: &store.Backend{}, Metrics: metrics.New()})
+		defer handler.Close()
+		var toAgent bytes.Buffer
+		stdio := intercept.NewStdio(intercept.Options{RequestBytes: 1 << 20, ResultBytes: 1 << 20}, handler, &toAgent, io.Discard)
+		equal(t, "error", stdio.FromAgent(strings.NewReader(call+"\n")), nil)
+		began := time.Now()
+		equal(t, "error", stdio.FromServer(strings.NewReader(asks+"\n")), nil)
+		equal(t, "time", time.Since(began), 0)
+		equal(t, "passed on", gjson.Get(toAgent.String(), "result.resultType").Str, "input_required")
+	})
+}
