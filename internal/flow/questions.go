@@ -43,7 +43,10 @@ func (f *Flow) Received(link *intercept.Link, message *intercept.Message) {
 	if during != nil {
 		who = during.identity
 	}
-	live := &liveAsker{asker{f, who}, link, bytes.Clone(message.ID)}
+	live := &liveAsker{asker{f, who}, func() *intercept.Link { return link }, bytes.Clone(message.ID)}
+	if during != nil && during.currentLink() == link {
+		live.link = during.currentLink
+	}
 	id := f.ask(questions.Ask{
 		Scope: who.scope, Request: intercept.IDKey(message.ID), Agent: who.agent, Name: who.name, Params: message.Body(),
 		InSession: link.Session() != "", Credential: who.credential, Asker: live,
@@ -190,14 +193,14 @@ func automaticLine(answer questions.Answer) string {
 // A liveAsker is a question that the client has been sent too.
 type liveAsker struct {
 	asker
-	link *intercept.Link
+	link func() *intercept.Link // changes when its call's stream is resumed
 	id   []byte
 }
 
 func (a *liveAsker) Forget() {}
 
 func (a *liveAsker) dismiss(reason string) {
-	a.link.Notify(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":%q}}`, methodCancel, a.id, reason))
+	a.link().Notify(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":%q}}`, methodCancel, a.id, reason))
 }
 
 // Submit tells the client and notes the line first: the answer can end the call, and its stream, at once.
@@ -209,7 +212,7 @@ func (a *liveAsker) Submit(answer questions.Answer, automatic bool) questions.De
 	ctx, cancel := context.WithTimeout(a.f.ctx, a.f.settings.Load().Probe.Timeout)
 	defer cancel()
 	result, _ := json.Marshal(answer) // its content has been parsed
-	response, err := a.link.Send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, a.id, result))
+	response, err := a.link().Send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, a.id, result))
 	status := 0
 	if response != nil {
 		status = response.Status

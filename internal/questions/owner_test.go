@@ -120,3 +120,27 @@ func TestSameQuestionWithoutASessionIsANewOne(t *testing.T) {
 	})
 	equal(t, "answers", answers, 2)
 }
+
+func TestLoserIsToldOnTheResumedStream(t *testing.T) {
+	play(t, setup{http: mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)}, onPost: func(w http.ResponseWriter, r *http.Request, _ gjson.Result) bool {
+		if r.Header.Get("Last-Event-Id") != "" { // go-sdk keeps its headers back until it has an event
+			w.Header().Set("Content-Type", "text/event-stream")
+			_ = http.NewResponseController(w).Flush()
+		}
+		return false
+	}}, func(t *testing.T, s *scene) {
+		s.elicits(form(textSchema))
+		agent := s.Raw(rig.Caller{})
+		stream := agent.Call("ask", "{}")
+		stream.Event() // only gives the stream an id
+		question, _ := stream.Event()
+		equal(t, "error", stream.Body.Close(), nil)
+		pass(time.Second)
+		resume := agent.Request(http.MethodGet, "")
+		resume.Header.Set("Last-Event-Id", question.ID)
+		stream = s.Do(resume)
+		event, _ := stream.Event()
+		equal(t, "next message", gjson.Get(event.Data, "[method,params.requestId]").Raw, `["notifications/cancelled",`+gjson.Get(question.Data, "id").Raw+`]`)
+		stream.Result().Want(answeredLine)
+	})
+}
