@@ -28,6 +28,9 @@ var metaVersionPath = gjson.Escape(metaVersion)
 // be read.
 var ErrUnreadable = errors.New("the reply is missing, too large or not valid JSON-RPC")
 
+// ErrNotSent means that a message of the proxy's own surely never left.
+var ErrNotSent = errors.New("the message was not sent")
+
 // A Link is an agent's way to the upstream and back. It holds the agent's credentials, so keep it no longer
 // than the work that needs it. The messages of one batch share a Link.
 type Link struct {
@@ -114,7 +117,7 @@ func (l *Link) Request(ctx context.Context, request Request) (*Response, error) 
 	return response, err
 }
 
-// Send gives the upstream a notification or an answer, as the agent.
+// Send gives the upstream a notification or an answer, as the agent. Its error may wrap [ErrNotSent].
 func (l *Link) Send(ctx context.Context, message []byte) (*Response, error) {
 	return l.upstream.send(ctx, l, message)
 }

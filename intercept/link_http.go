@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -64,7 +66,13 @@ func (w *httpWire) do(request *http.Request) (*http.Response, *Response, error) 
 }
 
 func (w *httpWire) send(ctx context.Context, link *Link, message []byte) (*Response, error) {
+	// Once there is a connection, a write can still be under way when the request is given up.
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	raw, response, err := w.do(w.newRequest(ctx, link, http.MethodPost, message))
+	if err != nil && !connected.Load() {
+		return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
 	if err != nil {
 		return nil, err
 	}

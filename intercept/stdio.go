@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -140,7 +141,7 @@ func (s *Stdio) send(ctx context.Context, _ *Link, message []byte) (*Response, e
 	select {
 	case s.turn <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, fmt.Errorf("%w: %w", ErrNotSent, ctx.Err())
 	}
 	written := make(chan error, 1)
 	go func() {

@@ -159,7 +159,7 @@ func (f *Flow) upstreamAccepts(link *intercept.Link) bool {
 }
 
 func deliveryOf(status int, err error) questions.Delivery {
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" || errors.Is(err, intercept.ErrNotSent) {
 		return questions.NotTaken
 	}
 	switch {

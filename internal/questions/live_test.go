@@ -251,11 +251,24 @@ func TestAnswerThatFailsIsNotRetried(t *testing.T) {
 }
 
 func TestAnswerThatWasNotSentCanBeGivenAgain(t *testing.T) {
+	for name, fail := range map[string]func() error{
+		"refused": func() error { return &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED} },
+		"no connection in time": func() error {
+			time.Sleep(delay - 1)
+			return context.DeadlineExceeded
+		},
+	} {
+		t.Run(name, func(t *testing.T) { answerAgainAfter(t, fail) })
+	}
+}
+
+func answerAgainAfter(t *testing.T, failToDial func() error) {
+	t.Helper()
 	var down atomic.Bool
 	play(t, setup{
 		dialError: func(context.Context) error {
 			if down.Load() {
-				return &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+				return failToDial()
 			}
 			return nil
 		},

@@ -2,6 +2,8 @@ package questions_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"strings"
@@ -39,5 +41,19 @@ func TestHeldCallEndsWithItsStdioServer(t *testing.T) {
 		equal(t, "error", stdio.FromServer(strings.NewReader(asks+"\n")), nil)
 		equal(t, "time", time.Since(began), 0)
 		equal(t, "passed on", gjson.Get(toAgent.String(), "result.resultType").Str, "input_required")
+	})
+}
+
+func TestAnswerThatNeverHadItsTurnOnStdioWasNotSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		unread, toServer := io.Pipe()
+		defer unread.Close()
+		link := intercept.NewStdio(intercept.Options{}, nil, io.Discard, toServer).Link()
+		for _, behindAnother := range []bool{false, true} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			_, err := link.Send(ctx, []byte(answerTo("1")))
+			cancel()
+			equal(t, "not sent", errors.Is(err, intercept.ErrNotSent), behindAnother)
+		}
 	})
 }
