@@ -41,7 +41,7 @@ func startCluster(t *testing.T) cluster {
 		"--bind-address", host, "--advertise-address", host, "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--service-cluster-ip-range", "10.0.0.0/24", "--token-auth-file", writeFile(t, "tokens.csv", token+",test,test,system:masters\n"),
 		"--service-account-issuer", "https://"+address, "--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile,
-		"--allow-privileged", // so that only the profile can refuse a privileged pod
+		"--allow-privileged",                            // so that only the profile can refuse a privileged pod
 		"--disable-admission-plugins", "ServiceAccount", // no controller runs to make the default account
 	)).awaitListening(address)
 

@@ -52,7 +52,7 @@ func publish(out string, targets []target) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(out, 0o755); err != nil {
+	if err := os.MkdirAll(out, 0o755); err != nil { //nolint:gosec // a release is public
 		return err
 	}
 	var checksums []byte
@@ -61,13 +61,13 @@ func publish(out string, targets []target) error {
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(out, name), archive, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(out, name), archive, 0o644); err != nil { //nolint:gosec // a release is public
 			return err
 		}
 		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive), name)
 		fmt.Println(filepath.Join(out, name))
 	}
-	return os.WriteFile(filepath.Join(out, "checksums.txt"), checksums, 0o644)
+	return os.WriteFile(filepath.Join(out, "checksums.txt"), checksums, 0o644) //nolint:gosec // a release is public
 }
 
 func describe() (release, error) {
@@ -120,7 +120,7 @@ func (r release) compile(t target) ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	path := filepath.Join(scratch, "program")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", path,
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", path, //nolint:gosec // the version is one argument of go, not shell text
 		"-ldflags", "-s -w -X signalproxy/internal/version.stamp="+r.version, "./cmd/signal-proxy")
 	// The builder's own settings must not reach the binary.
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+t.os, "GOARCH="+t.arch, "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
