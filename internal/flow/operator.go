@@ -145,10 +145,10 @@ func (o operator) CommandAgent(idOrName string, command stop.Command) error {
 	}
 	err = o.judge.Stops.Override(agent, command, s.Stop.Hold)
 	o.stopsChanged()
-	o.judge.Audit.Write(audit.Record{Source: audit.API, Verdict: command.String(), Reason: "an operator asked for it", Agent: agent})
 	if err == nil && command == stop.Resume && o.judge.Stops.Halted(agent, "") != nil {
 		return admin.ErrAncestorStopped
 	}
+	o.judge.Audit.Write(audit.Record{Source: audit.API, Verdict: command.String(), Reason: "an operator asked for it", Agent: agent})
 	return err
 }
 
