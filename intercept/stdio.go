@@ -122,7 +122,7 @@ func (s *Stdio) FromServer(server io.Reader) error {
 	r := &relay{
 		frames:  frames{source: server, framing: framedAsLines, budget: s.budget},
 		handler: s.handler, link: s.newLink(""), route: s.session.route, own: s.session.own,
-		limit: s.options.Load().ResultBytes, onEnd: s.cancel,
+		limit: s.options.Load().ResultBytes, onEnd: func() { s.cancel() },
 	}
 	defer r.frames.close()
 	r.run(s.out)

@@ -111,7 +111,7 @@ func TestSameQuestionWithoutASessionIsANewOne(t *testing.T) {
 			fmt.Fprintf(w, "data: %s\n\n", `{"jsonrpc":"2.0","id":1,"result":{"content":[]}}`)
 		}
 		return isAnswer(message) || isAskCall(message)
-	}}, func(t *testing.T, s *scene) {
+	}}, func(_ *testing.T, s *scene) {
 		arrived = make(chan struct{}, 1)
 		agent := s.Raw(rig.Caller{})
 		for range 2 {
