@@ -55,19 +55,33 @@ func (f *file) start() (err error) {
 	if len(f.errs) > 0 {
 		err = damaged(f.errs[0])
 	} else if f.db, err = openBolt(f.path, false); err == nil {
-		err = f.db.Update(func(tx *bolt.Tx) error {
-			meta, err := tx.CreateBucketIfNotExists(metaBucket)
-			if err != nil {
-				return err
-			}
-			return meta.Put(formatKey, []byte(strconv.Itoa(format)))
-		})
+		err = f.stamp()
 	}
 	if err != nil {
 		return fmt.Errorf("the store %s can't be used, and is left as it is: %w", f.path, err)
 	}
 	f.work.Go(f.run)
 	return nil
+}
+
+// stamp gives a new file its format. It leaves an old one alone, so that the proxy can start on a full disk.
+func (f *file) stamp() error {
+	tx, err := f.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it fails only after a commit
+	if tx.Bucket(metaBucket) != nil {
+		return nil
+	}
+	meta, err := tx.CreateBucket(metaBucket)
+	if err == nil {
+		err = meta.Put(formatKey, []byte(strconv.Itoa(format)))
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 func (f *file) run() {
@@ -137,7 +151,7 @@ func write(tx *bolt.Tx, table string, batch []record) error {
 		case r.value == nil:
 			err = bucket.Delete([]byte(r.key))
 		default:
-			err = bucket.Put([]byte(r.key), r.encode())
+			err = bucket.Put([]byte(r.key), r.encode(table))
 		}
 	}
 	return err
@@ -222,7 +236,15 @@ func (t *fileTable[T]) Update(key string, ttl time.Duration, change func(value *
 	})
 }
 
-func (t *fileTable[T]) Sync(string) error { return t.file.flush(false) }
+func (t *fileTable[T]) Sync(key string) error {
+	t.mu.Lock()
+	if _, renewed := t.renewed[key]; renewed {
+		delete(t.renewed, key)
+		t.changed[key] = struct{}{}
+	}
+	t.mu.Unlock()
+	return t.file.flush(false)
+}
 
 func (t *fileTable[T]) take(renewedToo bool) (records []record) {
 	t.mu.Lock()

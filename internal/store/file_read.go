@@ -16,8 +16,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// The file has a bucket for each table, and one for the format version. A record is a CRC-32 of the key and the
-// rest, the expiry in Unix milliseconds, and the value's JSON.
+// The file has a bucket for each table, and one for the format version. A record is a CRC-32 (of the table's name,
+// the key and the rest), the expiry in Unix milliseconds, and the value's JSON.
 var metaBucket, formatKey = []byte("signal-proxy"), []byte("format")
 
 const (
@@ -31,24 +31,24 @@ type record struct {
 	value   []byte // nil to delete it
 }
 
-func checksum(key, rest []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, rest)
+func checksum(table, key string, rest []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE([]byte(table+":"+key)), crc32.IEEETable, rest)
 }
 
-func (r record) encode() []byte {
-	rest := append(binary.BigEndian.AppendUint64(nil, uint64(r.expires.UnixMilli())), r.value...) //nolint:gosec // it is in the future
-	return append(binary.BigEndian.AppendUint32(nil, checksum([]byte(r.key), rest)), rest...)
+func (r record) encode(table string) []byte {
+	rest := append(binary.BigEndian.AppendUint64(nil, uint64(r.expires.UnixMilli())), r.value...)
+	return append(binary.BigEndian.AppendUint32(nil, checksum(table, r.key, rest)), rest...)
 }
 
 func expiryOf(encoded []byte) time.Time {
 	return time.UnixMilli(int64(binary.BigEndian.Uint64(encoded[4:]))) //nolint:gosec // it was written from one
 }
 
-func decodeRecord(key, encoded []byte) (record, error) {
-	if len(encoded) < recordHeader || binary.BigEndian.Uint32(encoded) != checksum(key, encoded[4:]) {
+func decodeRecord(table, key string, encoded []byte) (record, error) {
+	if len(encoded) < recordHeader || binary.BigEndian.Uint32(encoded) != checksum(table, key, encoded[4:]) {
 		return record{}, errors.New("a record fails its checksum")
 	}
-	return record{string(key), expiryOf(encoded), bytes.Clone(encoded[recordHeader:])}, nil
+	return record{key, expiryOf(encoded), bytes.Clone(encoded[recordHeader:])}, nil
 }
 
 func damaged(cause error) error {
@@ -56,7 +56,10 @@ func damaged(cause error) error {
 }
 
 func openBolt(path string, readOnly bool) (*bolt.DB, error) {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: lockLimit, FreelistType: bolt.FreelistMapType})
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		ReadOnly: readOnly, Timeout: lockLimit, FreelistType: bolt.FreelistMapType,
+		PreLoadFreelist: true, // or the check would load it in a goroutine whose faults can't be caught
+	})
 	if _, isSystems := errors.AsType[*fs.PathError](err); err == nil || isSystems {
 		return db, err
 	}
@@ -114,16 +117,44 @@ func readTables(tx *bolt.Tx, tables map[string][]record) error {
 			return nil
 		}
 		return bucket.ForEach(func(key, encoded []byte) error {
-			found, err := decodeRecord(key, encoded)
+			// A look-up reads the index here, where a fault is caught. bbolt's check runs where it is not.
+			if bucket.Get(key) == nil {
+				return errors.New("a record is missing from the index")
+			}
+			found, err := decodeRecord(string(name), string(key), encoded)
 			tables[string(name)] = append(tables[string(name)], found)
 			return err
 		})
 	})
-	if err != nil {
+	if err = cmp.Or(err, checkLengths(tx)); err != nil {
 		return err
 	}
-	for fault := range tx.Check() {
+	for fault := range tx.Check(bolt.WithKVStringer(unquoted{})) {
 		err = cmp.Or(err, fault)
 	}
 	return err
+}
+
+// unquoted keeps bbolt's check from reading a key whose length is damaged, just to name it.
+type unquoted struct{}
+
+func (unquoted) KeyToString([]byte) string   { return "…" }
+func (unquoted) ValueToString([]byte) string { return "…" }
+
+// checkLengths comes before bbolt's own check, which would walk a damaged page's billions of continuations.
+func checkLengths(tx *bolt.Tx) error {
+	pages := int(tx.Size()) / tx.DB().Info().PageSize
+	for id := 0; id < pages; id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type == "free" {
+			continue
+		}
+		if id += page.OverflowCount; id >= pages {
+			return errors.New("a page runs past the end")
+		}
+	}
+	return nil
 }

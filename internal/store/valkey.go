@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -19,7 +20,8 @@ const (
 	defaultPatience = time.Second
 	scanLimit       = 5 * time.Second
 	scanStep        = 500
-	// A stored value is this many characters of version, and then JSON.
+	// A stored value is this many characters of version, and then JSON. A removed one keeps a version until it would
+	// have expired, or other processes would take it for lost and restore it.
 	versionSize = 16
 )
 
@@ -34,8 +36,6 @@ elseif ARGV[2] == 'write' then
 	redis.call('SET', KEYS[1], ARGV[4], 'PX', string.format('%.0f', ttl))
 elseif ARGV[2] == 'renew' then
 	redis.call('PEXPIRE', KEYS[1], ARGV[3])
-elseif ARGV[2] == 'delete' then
-	redis.call('DEL', KEYS[1])
 end
 return {}`)
 
@@ -45,15 +45,22 @@ local held = redis.call('GET', KEYS[1]) or ARGV[1]
 if held == ARGV[1] then redis.call('SET', KEYS[1], held) end
 return held`)
 
+// epochScript returns a random text that lasts as long as the server's data does.
+var epochScript = valkey.NewLuaScript(`
+local held = redis.call('GET', KEYS[1])
+if not held then redis.call('SET', KEYS[1], ARGV[1]) end
+return held or ARGV[1]`)
+
 // A server is Valkey or Redis. After one failure it counts as down, and costs calls nothing, until a check in the
 // background succeeds.
 type server struct {
 	backend *Backend
 	option  valkey.ClientOption
 	prefix  string
-	tables  []func() // each brings the server up to date with one table
+	tables  []func(dataLost bool) // each brings the server up to date with one table
 
 	client  valkey.Client // of the background work
+	epoch   string        // of the data that the tables were last brought in line with
 	current atomic.Pointer[valkey.Client]
 	closing chan struct{}
 	work    sync.WaitGroup
@@ -83,6 +90,8 @@ func openServer(url string, backend *Backend) (*server, error) {
 	}
 	if unreachable != nil {
 		backend.failed(unreachable)
+	} else {
+		s.epoch, _ = s.readEpoch() // mend asks again
 	}
 	return s, nil
 }
@@ -121,18 +130,39 @@ func (s *server) start() {
 	})
 }
 
-func (s *server) mend() {
-	if s.up() != nil {
-		return
+func (s *server) readEpoch() (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), connectLimit)
+	defer cancel()
+	if epoch, err := s.client.Do(ctx, s.client.B().Get().Key(s.prefix+"epoch").Build()).ToString(); !valkey.IsValkeyNil(err) {
+		return epoch, err
 	}
-	if err := errors.Join(s.connect()); err != nil {
+	return epochScript.Exec(ctx, s.client, []string{s.prefix + "epoch"}, []string{rand.Text()}).ToString()
+}
+
+// mend looks at a server that is up too, since one can restart empty between two calls.
+func (s *server) mend() {
+	wasUp := s.up() != nil
+	if wasUp {
+		if epoch, err := s.readEpoch(); err == nil && epoch == s.epoch {
+			return
+		}
+	}
+	epoch, err := "", errors.Join(s.connect())
+	if err == nil {
+		epoch, err = s.readEpoch()
+	}
+	if err != nil {
+		s.current.Store(nil)
 		s.backend.failed(err)
 		return
 	}
 	for _, catchUp := range s.tables {
-		catchUp()
+		catchUp(epoch != s.epoch)
 	}
-	if s.up() != nil {
+	if s.up() == nil {
+		return
+	}
+	if s.epoch = epoch; !wasUp {
 		s.backend.recovered()
 	}
 }
@@ -159,7 +189,7 @@ var errDown = errors.New("the store is down")
 type swap struct {
 	key     string
 	version string // that the key must have; "" if it must be absent
-	action  string // "read", "renew", "write" or "delete"
+	action  string // "read", "renew" or "write"
 	life    time.Duration
 	keep    bool // a longer life that the key has
 	value   string

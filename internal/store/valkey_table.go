@@ -193,10 +193,10 @@ func (t *serverTable[T]) write(key string, held *replica[T], keepLife bool) (*co
 	if !t.Healthy() {
 		return nil, errDown
 	}
-	op, version := swap{key: t.prefix + key, version: held.version, action: "delete", keep: keepLife}, ""
+	version := cmp.Or(held.attempted, rand.Text()[:versionSize])
+	op := swap{key: t.prefix + key, version: held.version, action: "write", keep: keepLife || !held.present, value: version}
 	if held.present {
-		version = cmp.Or(held.attempted, rand.Text()[:versionSize])
-		op.action, op.life, op.value = "write", time.Until(held.expires), version+string(encode(&held.value, t.server.backend))
+		op.life, op.value = time.Until(held.expires), version+string(encode(&held.value, t.server.backend))
 	}
 	other, err := t.server.swap(op)
 	switch {
@@ -210,10 +210,15 @@ func (t *serverTable[T]) write(key string, held *replica[T], keepLife bool) (*co
 
 // decode takes a value that can't be read as absent, so that the next write replaces it.
 func (t *serverTable[T]) decode(other *conflict) replica[T] {
-	stored := replica[T]{version: other.version, expires: time.Now().Add(max(other.life, time.Second))}
-	if other.version == "" {
-		return stored
+	if other.data == "" {
+		return replica[T]{version: other.version}
 	}
+	life := other.life
+	if life < 0 { // someone has taken its expiry away
+		life = time.Second
+	}
+	// A copy that outlived the stored value would restore it.
+	stored := replica[T]{version: other.version, expires: time.Now().Add(life)}
 	if err := json.Unmarshal([]byte(other.data), &stored.value); err != nil {
 		t.server.backend.failed(fmt.Errorf("a value in %s can't be read", t.spec.Name))
 		return replica[T]{version: other.version}
@@ -222,11 +227,12 @@ func (t *serverTable[T]) decode(other *conflict) replica[T] {
 	return stored
 }
 
-// catchUp writes what changed during an outage, and offers again the values that must outlast a loss of data.
-func (t *serverTable[T]) catchUp() {
+// catchUp writes what changed during an outage. It offers every value again if the server has lost its data, or if
+// an older one in its place would matter.
+func (t *serverTable[T]) catchUp(dataLost bool) {
 	for _, key := range t.copies.Keys() {
 		settle := t.Sync
-		if t.spec.Newer != nil {
+		if dataLost || t.spec.Newer != nil {
 			settle = t.refresh
 		}
 		if settle(key) != nil {
@@ -262,6 +268,9 @@ func (r *replica[T]) apply(ttl time.Duration, change func(value *T, found bool) 
 	switch {
 	case outcome == tracker.Removed:
 		*r = replica[T]{version: r.version, attempted: r.attempted, unsaved: true}
+	case !r.present && (outcome != tracker.Changed || ttl == tracker.KeepTTL):
+		r.value = *new(T)
+		return tracker.Unchanged
 	case outcome == tracker.Changed:
 		r.present, r.unsaved = true, true
 	}
