@@ -88,7 +88,6 @@ func TestABadFileKeepsTheOldSettingsAndShows(t *testing.T) {
 	agent.read(w.page.Slug)
 
 	overwrite(t, file, eagerSettings+"signal.titels = true\n")
-	p.send(syscall.SIGHUP)
 	p.await(&p.stderr, `level=ERROR.*can't be reloaded.*p\.toml:3.*titels`)
 	p.awaitMetric("config_last_reload_successful", 0)
 	if err := os.Remove(file); err != nil {
@@ -105,12 +104,12 @@ func TestABadFileKeepsTheOldSettingsAndShows(t *testing.T) {
 }
 
 func TestJSONLogsFollowTheLevelAndNameAKeyThatNeedsARestart(t *testing.T) {
+	t.Parallel()
 	const settings = operatedSettings + "log.format = 'json'\n"
 	w, file := newTestWiki(t), writeFile(t, "p.toml", settings)
 	w.server.Start()
 	p := operate(t, w.server.URL, file)
 	overwrite(t, file, settings+"log.level = 'warn'\nstore.url = 'file:state.db'\n")
-	p.send(syscall.SIGHUP)
 	p.await(&p.stderr, `"level":"WARN","msg":"this key needs a restart[^\n]*"key":"store.url"`)
 	p.awaitMetric(goodReloads, 1)
 	p.terminate()

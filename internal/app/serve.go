@@ -63,6 +63,9 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) (err error) {
 	proxy.Drain()
 	a.flow.Drain()
 	entrance.awaitLull(grace / 2)
+	// Once it is shutting down, net/http drops the request of a connection that it has only just accepted.
+	_ = listeners.Proxy.Close() // it may have failed already
+	entrance.awaitLull(grace / 4)
 	servers.shutDown(deadline)
 	return err
 }
