@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"sync"
 	"time"
 
 	"signalproxy/intercept"
@@ -43,7 +44,8 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) (err error) {
 	// The admin listener closes last, so that readiness is seen to fail.
 	operators, servers, entrance := a.newGroup(), a.newGroup(), &turnstile{Handler: proxy}
 	defer func() { operators.shutDown(time.Now().Add(time.Second)) }()
-	servers.serve(listeners.Proxy, entrance)
+	port := closedOnce{listeners.Proxy, sync.OnceValue(listeners.Proxy.Close)}
+	servers.serve(port, entrance)
 	servers.serveWebhooks(listeners.Webhook, func(ctx context.Context) (*intercept.Link, func(), error) {
 		if header := a.current().Webhook.Header(); len(header) > 0 {
 			return proxy.Connect(ctx, header)
@@ -64,11 +66,19 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) (err error) {
 	a.flow.Drain()
 	entrance.awaitLull(grace / 2)
 	// Once it is shutting down, net/http drops the request of a connection that it has only just accepted.
-	_ = listeners.Proxy.Close() // it may have failed already
+	_ = port.Close() // it may have failed already
 	entrance.awaitLull(grace / 4)
 	servers.shutDown(deadline)
 	return err
 }
+
+// A closedOnce listener may be closed ahead of its server, which closes it again.
+type closedOnce struct {
+	net.Listener
+	close func() error
+}
+
+func (l closedOnce) Close() error { return l.close() }
 
 // newServer has no limit on reading or writing as a whole: a call may take minutes. Bodies and writes have
 // their own.
