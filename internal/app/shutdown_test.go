@@ -3,6 +3,7 @@ package app_test
 import (
 	"bufio"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,7 +14,9 @@ func TestAConnectionAcceptedJustBeforeThePortClosesIsServed(t *testing.T) {
 	rig.Run(t, rig.Options{}, func(t *testing.T, r *rig.Rig) {
 		agent := r.Stranger(rig.Caller{Revision: rig.Sessionless})
 		request := agent.Request(http.MethodPost, agent.Message("1", r.Wiki.Names().GetPage, rig.OnPage(r.Page.Slug)))
-		go r.ShutDown()
+		var leaving sync.WaitGroup
+		leaving.Go(r.ShutDown)
+		defer leaving.Wait()
 		time.Sleep(99 * time.Millisecond) // an idle proxy closes its port after 100
 		conn := r.Dial()
 		time.Sleep(10 * time.Millisecond)
