@@ -49,15 +49,19 @@ func New(cfg *config.Config, options Options) (a *App, err error) {
 	a = &App{options: options, log: options.Logger, config: cfg, metrics: metrics.New()}
 	a.setLevel()
 	a.setPatience()
+	const failing = "the store is failing, so the proxy goes on with what it knows"
 	warnings := logging.NewThrottle(a.log)
 	a.store, err = store.Open(cfg.Store.URL, store.Options{
 		Prefix: cfg.Store.Prefix, Evicted: a.metrics.Evicted,
 		Patience: func() time.Duration { return time.Duration(a.patience.Load()) },
 		Failed: func(err error) {
 			a.metrics.StoreFailed()
-			warnings.Warn("the store is failing, so the proxy goes on with what it knows", slog.String("cause", err.Error()))
+			warnings.Warn(failing, slog.String("cause", err.Error()))
 		},
-		Recovered: func() { a.log.Info("the store works again") },
+		Recovered: func() {
+			warnings.Resolved(failing)
+			a.log.Info("the store works again")
+		},
 	})
 	if err != nil {
 		return nil, err

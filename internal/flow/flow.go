@@ -108,9 +108,9 @@ func New(cfg *config.Config, options Options) *Flow {
 	f.catalog = upstream.NewCatalog(f.toolsChanged)
 	f.judge = &steer.Judge{
 		Tracker: f.tracker, Directory: authors.NewDirectory(backend, log),
-		Stops: stop.NewRegistry(backend, f.tracker, agents), Engagement: engage.NewRegistry(backend, max(pages, leastPages)),
+		Stops: stop.NewRegistry(backend, f.tracker, agents, f.stopsChanged), Engagement: engage.NewRegistry(backend, max(pages, leastPages)),
 		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: maxMarks}),
-		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler(), Count: f.metrics.Decided}, StopsChanged: f.stopsChanged,
+		Waker: wake.New(options.Wakes), Audit: audit.Log{Handler: log.Handler(), Count: f.metrics.Decided},
 	}
 	f.told = tracker.NewMemory[toldStops](agents, nil)
 	f.todos = todo.NewBook(backend, agents)

@@ -144,7 +144,6 @@ func (o operator) CommandAgent(idOrName string, command stop.Command) error {
 		return err
 	}
 	err = o.judge.Stops.Override(agent, command, s.Stop.Hold)
-	o.stopsChanged()
 	if err == nil && command == stop.Resume && o.judge.Stops.Halted(agent, "") != nil {
 		return admin.ErrAncestorStopped
 	}

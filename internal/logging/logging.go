@@ -52,3 +52,10 @@ func (t *Throttle) Warn(message string, attributes ...slog.Attr) {
 	t.mu.Unlock()
 	t.log.LogAttrs(context.Background(), slog.LevelWarn, message, attributes...)
 }
+
+// Resolved lets the next warning of a kind be written at once: it is news again.
+func (t *Throttle) Resolved(message string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.kinds, message)
+}

@@ -61,9 +61,9 @@ func newHistory(cfg *config.Config, page preset.Page) *history {
 	h := &history{acts: map[string]int{}, silent: map[string]bool{}, batch: steer.Batch{Config: cfg, Preset: cfg.Candidates[0], Page: page, Names: names, Places: names}}
 	h.judge = &steer.Judge{
 		Tracker: watches, Directory: authors.NewDirectory(backend, slog.New(slog.DiscardHandler)),
-		Stops: stop.NewRegistry(backend, watches, 8), Engagement: engage.NewRegistry(backend, 8),
+		Stops: stop.NewRegistry(backend, watches, 8, func() {}), Engagement: engage.NewRegistry(backend, 8),
 		Marks: store.NewTable(backend, store.Spec[steer.Mark]{Name: "marks", Size: 1000}),
-		Audit: audit.Log{Handler: actCounter{slog.DiscardHandler, h.acts}}, StopsChanged: func() {},
+		Audit: audit.Log{Handler: actCounter{slog.DiscardHandler, h.acts}},
 	}
 	return h
 }

@@ -28,9 +28,6 @@ func (h *hearing) obey(d *docket) {
 		return page.Apply(d.command, d.event, h.now, hold)
 	})
 	h.errs = append(h.errs, err)
-	if outcome == stop.Stopped || outcome == stop.Resumed {
-		h.StopsChanged()
-	}
 	record := h.record(d, outcomeWords[outcome][0], outcomeWords[outcome][1])
 	switch {
 	case outcome == stop.Resumed:
@@ -47,7 +44,6 @@ func (j *Judge) Override(cfg *config.Config, page preset.Page, key string, comma
 	outcome, err := j.Stops.Change(names, page.Ref(), cfg.Stop.Hold, func(stored *stop.Page) stop.Outcome {
 		return stored.Override(command, time.Now(), cfg.Stop.Hold)
 	})
-	j.StopsChanged()
 	record := audit.Record{Source: audit.API, Verdict: command.String(), Reason: "an operator asked for it", Page: preset.IDOf(names[0])}
 	if outcome == stop.Resumed {
 		record.Addressing = "resume"

@@ -31,8 +31,6 @@ type Judge struct {
 	Marks      store.Table[Mark]
 	Waker      *wake.Waker
 	Audit      audit.Log
-	// StopsChanged hears that a page has been stopped or resumed. It must not block.
-	StopsChanged func()
 }
 
 // A Batch is comments of one page that came in together.

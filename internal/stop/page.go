@@ -1,6 +1,7 @@
 package stop
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,8 @@ const maxHandled = 64
 // A Page is whether a page is stopped. It is stored.
 type Page struct {
 	order.Clock
-	Since   time.Time `json:"since,omitzero"` // when this stop began; a later one on top of it moves only Until
+	Since   time.Time `json:"since,omitzero"`  // when this stop began; a later one on top of it moves only Until
+	Opened  time.Time `json:"opened,omitzero"` // when the stop before this one ended, and its halts with it
 	Until   time.Time `json:"until,omitzero"`
 	Ref     string    `json:"ref,omitempty"` // so that a halted agent can probe for a resume
 	Handled []string  `json:"handled,omitempty"`
@@ -57,13 +59,27 @@ func (p *Page) Override(command Command, now time.Time, hold time.Duration) Outc
 func (p *Page) set(command Command, now time.Time, hold time.Duration) Outcome {
 	held := p.Holds(now)
 	if command == Stop {
-		if p.Until = now.Add(hold); !held {
-			p.Since = now
+		if !held {
+			p.Since, p.Opened = now, cmp.Or(p.Until, p.Opened)
 		}
+		p.Until = now.Add(hold)
 		return Stopped
 	}
-	if p.Until = (time.Time{}); held {
+	p.Until, p.Opened = time.Time{}, now
+	if held {
 		return Resumed
 	}
 	return NothingToResume
+}
+
+// outranks reports whether a record has the later command. Two replicas that were cut off from each other may have
+// handled them in the other order.
+func outranks(local, stored *Page) bool {
+	given := func(p *Page) time.Time {
+		if p.Manual.After(p.At) {
+			return p.Manual
+		}
+		return p.At
+	}
+	return cmp.Or(given(local).Compare(given(stored)), local.Changed.Compare(stored.Changed)) > 0
 }

@@ -1,7 +1,7 @@
 package stop
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,6 +21,7 @@ const (
 
 // A Registry knows which pages are stopped and which agents are halted.
 type Registry struct {
+	changed func()
 	tracker *tracker.Tracker
 	pages   store.Table[Page]
 	halts   store.Table[halts]
@@ -46,12 +47,13 @@ type parent struct {
 	Agent string `json:"agent"`
 }
 
-// NewRegistry returns a registry with room for the given number of agents.
-func NewRegistry(backend *store.Backend, watches *tracker.Tracker, agents int) *Registry {
+// NewRegistry returns a registry with room for the given number of agents. Changed hears of each stop and resume before
+// it is stored, which can be slow, and must not block.
+func NewRegistry(backend *store.Backend, watches *tracker.Tracker, agents int, changed func()) *Registry {
 	size := max(agents, 10000) * 4 // a halt must outlast the agents that crowd its own out
 	return &Registry{
-		tracker: watches,
-		pages:   store.NewTable(backend, store.Spec[Page]{Name: "stops", Size: size, Newer: order.Newer[Page]}),
+		tracker: watches, changed: changed,
+		pages:   store.NewTable(backend, store.Spec[Page]{Name: "stops", Size: size, Newer: outranks}),
 		halts:   store.NewTable(backend, store.Spec[halts]{Name: "halts", Size: size, Newer: order.Newer[halts]}),
 		parents: store.NewTable(backend, store.Spec[parent]{Name: "parents", Size: size}),
 	}
@@ -82,9 +84,12 @@ func (r *Registry) Change(names []string, ref string, hold time.Duration, act fu
 			h.Pages = slices.Concat(others[max(0, len(others)-maxHalts+1):], []halt{{names[0], after.Since}})
 		})
 	}
+	if outcome == Stopped || outcome == Resumed {
+		r.changed()
+	}
 	err := r.pages.Sync(names[0])
 	for _, agent := range halted {
-		err = errors.Join(err, r.halts.Sync(agent))
+		err = cmp.Or(err, r.halts.Sync(agent))
 	}
 	return outcome, err
 }
@@ -121,10 +126,10 @@ func (r *Registry) Closed(key string) *Block {
 	return r.closed(key, time.Time{})
 }
 
-// closed takes only the stop that began at since, unless that is zero.
+// closed takes only a stop that has held unbroken from since, unless that is zero. Replicas may differ on when it began.
 func (r *Registry) closed(key string, since time.Time) *Block {
 	names, _ := r.tracker.Names(key)
-	if page := r.Page(names); page.Holds(time.Now()) && (since.IsZero() || page.Since.Equal(since)) {
+	if page := r.Page(names); page.Holds(time.Now()) && (since.IsZero() || !since.Before(page.Opened)) {
 		return &Block{Page: key, Ref: page.Ref, Until: page.Until}
 	}
 	return nil
@@ -164,6 +169,7 @@ func (r *Registry) Override(agent string, command Command, hold time.Duration) e
 			*h = halts{}
 		}
 	})
+	r.changed()
 	return r.halts.Sync(agent)
 }
 

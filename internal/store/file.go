@@ -21,6 +21,8 @@ const (
 	// A value that was only renewed is written this seldom, since that is what most calls do.
 	renewEvery = 30 * time.Second
 	sweepEvery = 10 * time.Minute
+	syncLimit  = 3 * time.Second
+	closeLimit = 10 * time.Second
 )
 
 // A file is written behind its tables, which are whole in memory, so that no call waits for the disk.
@@ -34,6 +36,7 @@ type file struct {
 	writing sync.Mutex
 	db      *bolt.DB
 	failing atomic.Bool
+	stalled atomic.Int32 // writes that were given up on, and have yet to return
 	closing chan struct{}
 	work    sync.WaitGroup
 }
@@ -103,11 +106,36 @@ func (f *file) run() {
 
 func (f *file) close() error {
 	close(f.closing)
-	f.work.Wait()
 	if f.db == nil {
 		return nil
 	}
-	return errors.Join(f.flush(true), f.db.Close())
+	return f.within(closeLimit, func() error {
+		f.work.Wait()
+		return errors.Join(f.flush(true), f.db.Close())
+	})
+}
+
+var errStalled = errors.New("the disk does not answer")
+
+// within gives up waiting for a stalled disk, and from then on doesn't wait at all until it answers again.
+func (f *file) within(limit time.Duration, work func() error) error {
+	if f.stalled.Load() > 0 {
+		return errStalled
+	}
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(limit):
+	}
+	f.stalled.Add(1)
+	go func() {
+		<-done
+		f.stalled.Add(-1)
+	}()
+	f.backend.failed(errStalled)
+	return errStalled
 }
 
 func (f *file) flush(renewedToo bool) error {
@@ -243,7 +271,7 @@ func (t *fileTable[T]) Sync(key string) error {
 		t.changed[key] = struct{}{}
 	}
 	t.mu.Unlock()
-	return t.file.flush(false)
+	return t.file.within(syncLimit, func() error { return t.file.flush(false) })
 }
 
 func (t *fileTable[T]) take(renewedToo bool) (records []record) {

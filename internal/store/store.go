@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"signalproxy/tracker"
@@ -49,9 +50,10 @@ type Options struct {
 
 // A Backend is where tables are kept. The zero value keeps them in memory.
 type Backend struct {
-	options Options
-	file    *file
-	valkey  *server
+	options  Options
+	troubled atomic.Bool
+	file     *file
+	valkey   *server
 }
 
 // CheckURL reports what is wrong with a store's URL, without quoting it: it may hold a password.
@@ -106,7 +108,7 @@ func (b *Backend) Close() error {
 	case b.file != nil:
 		return b.file.close()
 	case b.valkey != nil:
-		b.valkey.close()
+		return b.valkey.close()
 	}
 	return nil
 }
@@ -116,17 +118,17 @@ func (b *Backend) Shared() bool { return b.valkey != nil }
 
 // Up reports whether the last attempt to use the file or the server succeeded.
 func (b *Backend) Up() bool {
-	return (b.file == nil || !b.file.failing.Load()) && (b.valkey == nil || b.valkey.up() != nil)
+	return (b.file == nil || !b.file.failing.Load() && b.file.stalled.Load() == 0) && (b.valkey == nil || b.valkey.up() != nil)
 }
 
 func (b *Backend) failed(err error) {
-	if b.options.Failed != nil {
+	if b.troubled.Store(true); b.options.Failed != nil {
 		b.options.Failed(err)
 	}
 }
 
 func (b *Backend) recovered() {
-	if b.options.Recovered != nil {
+	if b.troubled.Swap(false) && b.options.Recovered != nil {
 		b.options.Recovered()
 	}
 }

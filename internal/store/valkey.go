@@ -141,8 +141,7 @@ func (s *server) readEpoch() (string, error) {
 
 // mend looks at a server that is up too, since one can restart empty between two calls.
 func (s *server) mend() {
-	wasUp := s.up() != nil
-	if wasUp {
+	if s.up() != nil {
 		if epoch, err := s.readEpoch(); err == nil && epoch == s.epoch {
 			return
 		}
@@ -162,17 +161,23 @@ func (s *server) mend() {
 	if s.up() == nil {
 		return
 	}
-	if s.epoch = epoch; !wasUp {
-		s.backend.recovered()
-	}
+	s.epoch = epoch
+	s.backend.recovered()
 }
 
-func (s *server) close() {
+// close makes a last try to write what an outage has left unsaved.
+func (s *server) close() (err error) {
 	close(s.closing)
 	s.work.Wait()
+	if s.up() == nil {
+		if s.mend(); s.up() == nil {
+			err = errDown
+		}
+	}
 	if s.current.Store(nil); s.client != nil {
 		s.client.Close()
 	}
+	return err
 }
 
 // up returns the client, or nil while the server counts as down.

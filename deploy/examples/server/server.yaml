@@ -17,6 +17,8 @@ spec:
       containers:
         - name: wiki
           image: example/wiki-mcp:1.0 # yours; have it listen on 127.0.0.1:3000, so that nothing goes round the proxy
+          readinessProbe: # the proxy is ready whatever its upstream does, so ask the server, through the proxy
+            httpGet: {path: /health, port: 8080} # your server's own health path
           lifecycle:
             preStop:
               sleep: {seconds: 15} # it stops before the proxy does, so it must outlast the pod's traffic
