@@ -45,6 +45,10 @@ func (c *Call) Keep() { c.kept = true }
 // Refuse gives the agent a refusal that the upstream gave to a request made in its name. Use it only in Open.
 func (c *Call) Refuse(refusal *Response) { c.kept, c.refusal = true, refusal }
 
+// Seal promises that the handler won't answer this call, which spares the work of being ready for that. Use it only
+// in Open.
+func (c *Call) Seal() { c.seal() }
+
 // Linger has the reply awaited for this long after the agent has given up on it. Use it only in Open.
 func (c *Call) Linger(limit time.Duration) { c.linger = limit }
 
@@ -159,4 +163,9 @@ func admit(ctx context.Context, handler Handler, link *Link, messages []Message)
 		}
 	}
 	return calls, forward
+}
+
+// mayEndEarly reports whether the request to the upstream needs a lifetime apart from the agent's.
+func (c *Call) mayEndEarly() bool {
+	return !c.sealed || c.linger > 0 || c.Method == "subscriptions/listen"
 }

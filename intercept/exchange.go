@@ -72,9 +72,12 @@ func (x *exchange) open(r *http.Request) (*http.Request, *fault) {
 	if len(messages) > 0 {
 		x.admit(r, messages)
 	}
-	x.upstream, x.cancel = context.WithCancelCause(x.lifetime())
-	if slices.ContainsFunc(x.calls, func(call *Call) bool { return !call.kept }) {
-		x.route.onAbandon(func() { x.cancel(errAnswered) })
+	x.upstream, x.cancel = x.agent, func(error) {}
+	if len(x.calls) == 0 || slices.ContainsFunc(x.calls, (*Call).mayEndEarly) {
+		x.upstream, x.cancel = context.WithCancelCause(x.lifetime())
+		if slices.ContainsFunc(x.calls, func(call *Call) bool { return !call.kept }) {
+			x.route.onAbandon(func() { x.cancel(errAnswered) })
+		}
 	}
 	if x.shared != nil {
 		x.shared.expect(x.calls, messages)

@@ -101,6 +101,9 @@ func IDKey(id []byte) string {
 // enough that the members which the proxy reads are unique.
 func parse(data []byte, fromAgent bool) (messages []Message, batch bool, err error) {
 	s := scanner{data: data, uniqueKeys: fromAgent}
+	if fromAgent {
+		s.keys = make([][]byte, 0, 12)
+	}
 	overfull := false
 	read := func(start int) int {
 		if overfull = overfull || len(messages) == maxBatch; overfull {

@@ -45,7 +45,7 @@ type Proxy struct {
 	handler   Handler
 	options   atomic.Pointer[Options]
 	forwarder *goproxy.ProxyHttpServer
-	transport *http.Transport
+	transport *direct
 	budget    *budget
 	parking   *parking
 
@@ -60,18 +60,18 @@ type exchangeKey struct{}
 
 // NewProxy returns a proxy that shows handler the messages that pass.
 func NewProxy(options Options, handler Handler) *Proxy {
-	p := &Proxy{handler: handler, transport: newTransport(&options), budget: newBudget(options.BufferBytes), parking: &parking{}}
+	p := &Proxy{handler: handler, transport: &direct{Transport: newTransport(&options)}, budget: newBudget(options.BufferBytes), parking: &parking{}}
 	p.options.Store(&options)
 	p.draining, p.drain = context.WithCancel(context.Background())
 	p.forwarder = &goproxy.ProxyHttpServer{
-		Tr:                     p.transport,
 		Logger:                 slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		KeepHeader:             true, // prepareHeaders does this more fully
 		KeepDestinationHeaders: true, // goproxy drops the length of a replaced body; the exchange sets it
 	}
+	toUpstream := goproxy.RoundTripperFunc(func(r *http.Request, _ *goproxy.ProxyCtx) (*http.Response, error) { return p.transport.RoundTrip(r) })
 	p.forwarder.OnRequest().DoFunc(func(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Request, *http.Response) {
 		x, _ := r.Context().Value(exchangeKey{}).(*exchange)
-		ctx.UserData = x
+		ctx.UserData, ctx.RoundTripper = x, toUpstream
 		return r, x.withheld()
 	})
 	p.forwarder.OnResponse().DoFunc(func(response *http.Response, ctx *goproxy.ProxyCtx) *http.Response {
@@ -98,7 +98,7 @@ func newTransport(options *Options) *http.Transport {
 		TLSHandshakeTimeout: connectLimit,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		MaxIdleConnsPerHost: 256,
+		MaxIdleConnsPerHost: maxIdle,
 		IdleConnTimeout:     idle,
 		DisableCompression:  true,
 	}

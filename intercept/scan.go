@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"math/bits"
 
 	"github.com/tidwall/gjson"
 )
@@ -146,35 +145,52 @@ func (s *scanner) array(i, depth int, visit func(start int) int) int {
 	}
 }
 
-// text scans a string eight bytes at a time: results are mostly one long string.
+// text scans a string: in words while it is plain, and a byte at a time for the eight bytes after it isn't.
 func (s *scanner) text(i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	data := s.data
 	for i++; i < len(data); {
-		if i+8 <= len(data) {
-			word := binary.LittleEndian.Uint64(data[i:])
-			// The lowest set bit marks the first quote, backslash or control character.
-			special := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
-			if special == 0 {
-				i += 8
-				continue
+		i = skipPlain(data, i)
+		for stop := min(i+8, len(data)); i < stop; {
+			switch c := data[i]; {
+			case c == '"':
+				return i + 1
+			case c >= ' ' && c != '\\':
+				i++
+			case c == '\\' && i+1 < len(data) && shortEscape[data[i+1]]:
+				i += 2
+			case c == '\\' && s.at(i+1) == 'u' && s.hex(i+2) && s.hex(i+3) && s.hex(i+4) && s.hex(i+5):
+				i += 6
+			default:
+				return failed
 			}
-			i += bits.TrailingZeros64(special) / 8
-		}
-		switch c := data[i]; {
-		case c == '\\' && i+1 < len(data) && shortEscape[data[i+1]]:
-			i += 2
-		case c == '\\' && s.at(i+1) == 'u' && s.hex(i+2) && s.hex(i+3) && s.hex(i+4) && s.hex(i+5):
-			i += 6
-		case c == '"':
-			return i + 1
-		case c == '\\' || c < ' ':
-			return failed
-		default:
-			i++
 		}
 	}
 	return failed
+}
+
+// skipPlain passes over a string's text eight bytes at a time, while its only escapes are \" and \n. Results are mostly
+// one long string of that kind, and a branch for each escape would cost more than forwarding them does.
+func skipPlain(data []byte, i int) int {
+	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	// Each mask has the high bit of the bytes that it is true of.
+	var opened uint64 // the last word ended in a backslash
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		ascii, low := ^word&highs, word&lows
+		quote := ascii &^ ((low ^ ones*'"') + lows)
+		slash := ascii &^ ((low ^ ones*'\\') + lows)
+		n := ascii &^ ((low ^ ones*'n') + lows)
+		control := ascii &^ (low + ones*(0x80-' '))
+		escaped := slash<<8 | opened
+		if escaped&^(quote|n)|quote&^escaped|control != 0 {
+			break
+		}
+		opened = slash >> 56
+	}
+	if opened != 0 {
+		i--
+	}
+	return i
 }
 
 var shortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}

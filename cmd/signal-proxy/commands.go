@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -89,6 +90,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The heap is so small that Go would collect it every few hundred calls. These bytes are never touched, so they
+	// aren't resident; they only give the collector that much more room.
+	defer runtime.KeepAlive(make([]byte, 2<<20))
 	return proxy.Serve(ctx, listeners)
 }
 

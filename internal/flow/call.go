@@ -89,6 +89,9 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 		c.serve(own)
 		return c
 	}
+	if !c.settings.Stop.Enabled {
+		request.Seal()
+	}
 	c.beginCreate()
 	if c.known && c.planRound(c.due) {
 		request.AfterForward(c.round.start)

@@ -1,0 +1,30 @@
+//go:build unix
+
+package intercept
+
+import (
+	"errors"
+	"net"
+	"syscall"
+)
+
+const canPeek = true
+
+// isQuiet reports whether an idle connection is surely open, with nothing to read.
+func isQuiet(conn net.Conn) (quiet bool) {
+	socket, ok := conn.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return false
+	}
+	err = raw.Read(func(fd uintptr) bool {
+		var one [1]byte
+		_, _, err := syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK) //nolint:gosec // a descriptor is an int
+		quiet = errors.Is(err, syscall.EAGAIN)
+		return true
+	})
+	return err == nil && quiet
+}
