@@ -2,6 +2,8 @@
 // httputil.ReverseProxy and nginx. It needs Linux, nginx and wrk, and uses loopback only.
 //
 //	go run ./internal/bench [-cases REGEXP] [-rounds N] [-seconds N] [-quick]
+//	go run ./internal/bench scale [-quick]                  memory, and how it grows
+//	go run ./internal/bench soak [-duration D] [-seed N]    exactness under trouble
 package main
 
 import (
@@ -15,13 +17,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 type options struct {
-	cases   string
-	rounds  int
-	seconds int
-	binary  string
+	cases    string
+	rounds   int
+	seconds  int
+	binary   string
+	quick    bool
+	duration time.Duration
+	seed     uint64
 }
 
 func main() {
@@ -41,9 +47,17 @@ func run() error {
 	flag.IntVar(&opts.rounds, "rounds", 5, "how often each target is measured")
 	flag.IntVar(&opts.seconds, "seconds", 2, "how long each load lasts")
 	flag.StringVar(&opts.binary, "binary", "", "measure this signal-proxy `file` instead of building one")
-	quick := flag.Bool("quick", false, "one short round: checks every reply, but its figures mean little")
-	flag.Parse()
-	if *quick {
+	flag.DurationVar(&opts.duration, "duration", 10*time.Minute, "how long the soak lasts")
+	flag.Uint64Var(&opts.seed, "seed", 1, "what the soak's choices follow from")
+	flag.BoolVar(&opts.quick, "quick", false, "one short round: checks every reply, but its figures mean little")
+	measure, arguments := runCases, os.Args[1:]
+	if len(arguments) > 0 && otherMeasures[arguments[0]] != nil {
+		measure, arguments = otherMeasures[arguments[0]], arguments[1:]
+	}
+	if err := flag.CommandLine.Parse(arguments); err != nil {
+		return err
+	}
+	if opts.quick {
 		opts.rounds, opts.seconds = 1, 1
 	}
 	if flag.NArg() > 0 {
@@ -55,10 +69,27 @@ func run() error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return runCases(ctx, opts)
+	dir, err := os.MkdirTemp("", "signal-proxy-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	if opts.binary == "" {
+		opts.binary = filepath.Join(dir, "signal-proxy")
+		build := exec.CommandContext(ctx, "go", "build", "-o", opts.binary, "-trimpath", "-ldflags=-s -w", "signalproxy/cmd/signal-proxy")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build signal-proxy: %w\n%s", err, output)
+		}
+	}
+
+	return measure(ctx, opts, dir)
 }
 
-func runCases(ctx context.Context, opts options) error {
+var otherMeasures = map[string]func(context.Context, options, string) error{"scale": runScale, "soak": runSoak}
+
+func runCases(ctx context.Context, opts options, dir string) error {
 	selected, err := selectCases(opts.cases)
 	if err != nil {
 		return err
@@ -68,20 +99,6 @@ func runCases(ctx context.Context, opts options) error {
 			return fmt.Errorf("%w; .ci/install installs it and prints the PATH to use", err)
 		}
 	}
-	dir, err := os.MkdirTemp("", "signal-proxy-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-
-	if opts.binary == "" {
-		opts.binary = filepath.Join(dir, "signal-proxy")
-		build := exec.CommandContext(ctx, "go", "build", "-o", opts.binary, "signalproxy/cmd/signal-proxy")
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("build signal-proxy: %w\n%s", err, output)
-		}
-	}
-
 	fmt.Printf("%s, %d CPUs, rounds: %d\n", runtime.Version(), runtime.NumCPU(), opts.rounds)
 	printLegend(os.Stdout, opts.seconds)
 	for _, c := range selected {

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// No page is probed twice, and every probe is waited for, so that the state is whole when the calls end.
+const scaleSettings = `
+probe = { debounce = "1h", wait = "5s" }
+`
+
+// A scaleCase loads a fresh proxy, and may add a remark to its row.
+type scaleCase struct {
+	name string
+	load func(ctx context.Context, s *stage) (remark string, err error)
+}
+
+// scaleCases divides each size by shrink, for a quick run.
+func scaleCases(shrink int) []scaleCase {
+	return []scaleCase{
+		population(1000/shrink, 8, 20), population(10000/shrink, 8, 20),
+		population(500/shrink, 6, 20), population(500/shrink, 60, 20), population(500/shrink, 6, 200),
+		streams(500 / shrink), streams(5000 / shrink),
+		bodies("a result of 100 MiB, as JSON and as SSE", 2, toolCall{size: 100 * mib / shrink}),
+		bodies("40 results of 15 MiB at once", 40, toolCall{size: 15 * mib / shrink}),
+		bodies("40 requests of 30 MiB at once", 40, toolCall{extra: strings.Repeat("x", 30*mib/shrink)}),
+	}
+}
+
+func runScale(ctx context.Context, opts options, dir string) error {
+	shrink := 1
+	if opts.quick {
+		shrink = 50
+	}
+	fmt.Println("peak resident memory of a fresh proxy; sizes are divided by", shrink)
+	for _, c := range scaleCases(shrink) {
+		s, err := newStage(ctx, opts.binary, dir, scaleSettings)
+		if err != nil {
+			return err
+		}
+		remark, err := c.load(ctx, s)
+		peak, peakErr := s.proxy.peakResident()
+		if s.close(); errors.Join(err, peakErr) != nil {
+			return fmt.Errorf("%s: %w", c.name, errors.Join(err, peakErr))
+		}
+		fmt.Printf("  %-46s %6.1f MiB  %s\n", c.name, float64(peak)/mib, remark)
+	}
+	return nil
+}
+
+func inParallel(count, atOnce int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i := range count {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+// population has each agent watch pages whose comments are recent enough to be remembered, and then times calls.
+func population(agents, pages, comments int) scaleCase {
+	return scaleCase{fmt.Sprintf("%d agents, %d pages each, %d comments on each", agents, pages, comments), func(ctx context.Context, s *stage) (string, error) {
+		for i := range pages * comments {
+			s.notebook.comment(i%pages, "a thought")
+		}
+		time.Sleep(2 * time.Millisecond) // so that they predate every agent
+		read := func(i int) error {
+			return s.drain(ctx, toolCall{agent: i % agents, tool: "get_page", page: i / agents % pages, size: 2 * kib})
+		}
+		if err := inParallel(agents*pages, min(agents, 16), read); err != nil {
+			return "", err
+		}
+		if probes, err := s.metric("signal_proxy_probes_total"); err != nil || int(probes) != agents*pages {
+			return "", errors.Join(fmt.Errorf("%.0f probes, for %d pages", probes, agents*pages), err)
+		}
+		calls := min(20000, 40*agents)
+		before, beforeErr := s.proxy.cpuTime()
+		err := inParallel(calls, 16, read)
+		after, afterErr := s.proxy.cpuTime()
+		return fmt.Sprintf("%d µs a call", (after-before).Microseconds()/int64(calls)), errors.Join(err, beforeErr, afterErr)
+	}}
+}
+
+func streams(count int) scaleCase {
+	return scaleCase{fmt.Sprintf("%d open streams", count), func(ctx context.Context, s *stage) (string, error) {
+		open := make([]*http.Response, count)
+		err := inParallel(count, 16, func(i int) error {
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
+			if err == nil {
+				open[i], err = s.client.Do(request) //nolint:bodyclose // they stay open until the proxy is measured and killed
+			}
+			if err == nil && open[i].StatusCode != http.StatusOK {
+				err = fmt.Errorf("a stream got status %d", open[i].StatusCode)
+			}
+			return err
+		})
+		return "", err
+	}}
+}
+
+// bodies makes each call its agent's first, whose reply the proxy wants to read.
+func bodies(name string, count int, call toolCall) scaleCase {
+	return scaleCase{name, func(ctx context.Context, s *stage) (string, error) {
+		return "", inParallel(count, count, func(agent int) error {
+			mine := call
+			mine.agent, mine.tool = agent, "get_page"
+			return s.drain(ctx, mine)
+		})
+	}}
+}

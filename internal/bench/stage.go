@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// A stage is the built proxy in front of a notebook, for the soak and for the measures of scale.
+type stage struct {
+	notebook *notebook
+	proxy    *process
+	url      string
+	admin    string
+	file     string // of the settings
+	client   *http.Client
+}
+
+func newStage(ctx context.Context, binary, dir, settings string) (_ *stage, err error) {
+	s := &stage{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}, Timeout: time.Minute}}
+	if s.notebook, err = openNotebook(); err != nil {
+		return nil, err
+	}
+	listen, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	if s.admin, err = freeAddress(); err != nil {
+		return nil, err
+	}
+	s.url, s.file = endpoint(listen), filepath.Join(dir, "policies.toml")
+	if err := s.configure(settings); err != nil {
+		return nil, err
+	}
+	s.proxy, err = startProcess(ctx, []string{
+		binary, "--config", s.file, "--listen", listen, "--upstream", endpoint(s.notebook.address), "--preset", gitmostLegacy.preset,
+	}, listen)
+	return s, err
+}
+
+func (s *stage) configure(settings string) error {
+	return os.WriteFile(s.file, fmt.Appendf(nil, "log.level = 'error'\nadmin.listen = %q\n%s", s.admin, settings), 0o600)
+}
+
+func (s *stage) close() {
+	s.proxy.stop()
+	s.notebook.close()
+	s.client.CloseIdleConnections()
+}
+
+// A toolCall is one call of an agent's. The notebook's reply is a function of it.
+type toolCall struct {
+	agent int
+	tool  string
+	page  int
+	size  int    // of the result's padding
+	hold  bool   // the notebook doesn't answer until the caller has gone
+	extra string // more bytes of request
+}
+
+func (s *stage) post(ctx context.Context, call toolCall) (*http.Response, error) {
+	body := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"pageId":%q,"size":%d,"hold":%t,"content":"a reply%s"}}}`,
+		call.tool, pageID(call.page), call.size, call.hold, call.extra)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("Authorization", "Bearer "+strconv.Itoa(call.agent))
+	return s.client.Do(request)
+}
+
+// drain makes a call, and discards its reply.
+func (s *stage) drain(ctx context.Context, call toolCall) error {
+	response, err := s.post(ctx, call)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if n, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK || n < int64(call.size) {
+		return errors.Join(fmt.Errorf("a call got status %d and %d bytes", response.StatusCode, n), err)
+	}
+	return nil
+}
+
+// metric returns the sum of a metric's series.
+func (s *stage) metric(name string) (sum float64, err error) {
+	response, err := s.client.Get("http://" + s.admin + "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	series := regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(name)+`(?:\{.*\})? (\S+)$`).FindAllSubmatch(text, -1)
+	if err != nil || len(series) == 0 {
+		return 0, errors.Join(fmt.Errorf("no metric %s", name), err)
+	}
+	for _, match := range series {
+		value, _ := strconv.ParseFloat(string(match[1]), 64)
+		sum += value
+	}
+	return sum, nil
+}
