@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -90,9 +89,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The heap is so small that Go would collect it every few hundred calls. These bytes are never touched, so they
-	// aren't resident; they only give the collector that much more room.
-	defer runtime.KeepAlive(make([]byte, 2<<20))
+	defer app.TuneCollector()()
 	return proxy.Serve(ctx, listeners)
 }
 

@@ -3,6 +3,7 @@ package preset
 import (
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -42,7 +43,8 @@ type source struct {
 
 // Match reads a tool call, whose arguments are valid JSON.
 func (p *Preset) Match(tool string, rawArguments []byte) (match Match) {
-	arguments := gjson.ParseBytes(rawArguments)
+	// ParseBytes would copy what may be megabytes. Nothing here changes them, and a Page clones what it keeps.
+	arguments := gjson.Parse(unsafe.String(unsafe.SliceData(rawArguments), len(rawArguments))) //nolint:gosec // as just said
 	for _, kind := range p.kinds {
 		pages := kind.pagesIn(tool, arguments)
 		match.Pages = append(match.Pages, pages...)
