@@ -20,7 +20,8 @@ type benchCase struct {
 	// everyReplyHasLine makes each call read a page that is new to its agent and has a new comment. The proxy then
 	// pays for a probe, a title and a splice on every call.
 	everyReplyHasLine bool
-	config            string // policies.toml; empty for the defaults
+	config            string // policies.toml, in which ${BENCH_DIR} is a folder; empty for the defaults
+	valkey            bool   // the store is a real Valkey
 }
 
 // The default rate allows five lines a second, and under full load a probe can take longer than the default wait.
@@ -30,6 +31,20 @@ rate = 100000.0
 wait = "4s"
 `
 
+// The wakes go nowhere: each agent has been told by the time that one would be due.
+const everyFeature = `
+store.url = "file:${BENCH_DIR}/state.db"
+authors.self = ["agent"]
+stop.enabled = true
+engage = { enabled = true, names = ["Aria"] }
+webhook = { listen = "127.0.0.1:0", github_secret = "bench" }
+presets.gitmost-legacy.pages.page.webhook = "github"
+wake = { url = "http://127.0.0.1:1/", secret = "whsec_YmVuY2gtYmVuY2gtYmVuY2gtYmVuY2gt" }
+questions = { enabled = true, hold = true }
+todo.enabled = true
+admin = { listen = "127.0.0.1:0", token = "the-benchmarks-own-token" }
+`
+
 var cases = []benchCase{
 	{name: "json-2KiB", dialect: gitmostLegacy, size: 2 * kib},
 	{name: "sse-2KiB", dialect: gitmostLegacy, size: 2 * kib, sse: true},
@@ -37,6 +52,8 @@ var cases = []benchCase{
 	{name: "sse-1MiB", dialect: gitmostLegacy, size: mib, sse: true},
 	{name: "json-1MiB-line", dialect: gitmostLegacy, size: mib, everyReplyHasLine: true, config: probeOnEveryCall},
 	{name: "sse-1MiB-line", dialect: gitmostLegacy, size: mib, sse: true, everyReplyHasLine: true, config: probeOnEveryCall},
+	{name: "json-2KiB-features", dialect: gitmostLegacy, size: 2 * kib, config: everyFeature},
+	{name: "json-2KiB-valkey", dialect: gitmostLegacy, size: 2 * kib, valkey: true},
 	// This preset must search every result for a line of the upstream's own.
 	{name: "sse-2KiB-gitmost", dialect: gitmost, size: 2 * kib, sse: true},
 	{name: "sse-1MiB-gitmost", dialect: gitmost, size: mib, sse: true},

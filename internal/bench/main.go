@@ -1,7 +1,8 @@
 // Bench measures what a tool call costs through the built signal-proxy, beside a direct connection, a pooled
-// httputil.ReverseProxy and nginx. It needs Linux, nginx and wrk, and uses loopback only.
+// httputil.ReverseProxy and nginx. It needs Linux, nginx, wrk and Valkey, and uses loopback only.
 //
 //	go run ./internal/bench [-cases REGEXP] [-rounds N] [-seconds N] [-quick]
+//	go run ./internal/bench stdio [-quick]                  the stdio wrapper
 //	go run ./internal/bench scale [-quick]                  memory, and how it grows
 //	go run ./internal/bench soak [-duration D] [-seed N]    exactness under trouble
 package main
@@ -42,6 +43,9 @@ func run() error {
 		return serveHTTPUtil(os.Args[2], os.Args[3])
 	}
 
+	if len(os.Args) == 3 && os.Args[1] == stdioCommand {
+		return serveStdio(os.Args[2])
+	}
 	var opts options
 	flag.StringVar(&opts.cases, "cases", "", "run only the cases whose names match this `regexp`")
 	flag.IntVar(&opts.rounds, "rounds", 5, "how often each target is measured")
@@ -87,14 +91,14 @@ func run() error {
 	return measure(ctx, opts, dir)
 }
 
-var otherMeasures = map[string]func(context.Context, options, string) error{"scale": runScale, "soak": runSoak}
+var otherMeasures = map[string]func(context.Context, options, string) error{"scale": runScale, "soak": runSoak, "stdio": runStdio}
 
 func runCases(ctx context.Context, opts options, dir string) error {
 	selected, err := selectCases(opts.cases)
 	if err != nil {
 		return err
 	}
-	for _, tool := range []string{"nginx", "wrk"} {
+	for _, tool := range []string{"nginx", "wrk", "valkey-server"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			return fmt.Errorf("%w; .ci/install installs it and prints the PATH to use", err)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -16,6 +17,7 @@ type sample struct {
 	p50, p99     time.Duration
 	cpuPerCall   time.Duration
 	peakResident int
+	roundTrips   float64 // to Valkey, a call
 }
 
 // results holds each target's samples by its name, in the order of the rounds.
@@ -45,7 +47,8 @@ func measureCase(ctx context.Context, c benchCase, opts options, dir string) (re
 type trial struct {
 	target
 	options
-	wiki *upstream
+	wiki  *upstream
+	store *valkeyServer
 }
 
 func (t trial) run(ctx context.Context, upstreamAddress, parentDir string) (sample, error) {
@@ -66,7 +69,15 @@ func (t trial) run(ctx context.Context, upstreamAddress, parentDir string) (samp
 	if err != nil {
 		return sample{}, err
 	}
-	command, err := t.command(launch{t.wiki.benchCase, listen, upstreamAddress, dir, t.binary})
+	setup := launch{t.wiki.benchCase, listen, upstreamAddress, dir, t.binary}
+	if t.signals && setup.valkey {
+		if t.store, err = startValkey(ctx, dir); err != nil {
+			return sample{}, err
+		}
+		defer t.store.stop()
+		setup.config = fmt.Sprintf("store.url = \"redis://%s\"\n%s", t.store.address, setup.config)
+	}
+	command, err := t.command(setup)
 	if err != nil {
 		return sample{}, err
 	}
@@ -93,8 +104,9 @@ func (t trial) measure(ctx context.Context, proxy *process, calls *load) (sample
 		return sample{}, err
 	}
 
+	tripsBefore, tripsErr := t.store.roundTrips(ctx)
 	before, err := proxy.cpuTime()
-	if err != nil {
+	if err = errors.Join(err, tripsErr); err != nil {
 		return sample{}, err
 	}
 	loaded, err := calls.run(ctx, agents, t.seconds)
@@ -106,5 +118,8 @@ func (t trial) measure(ctx context.Context, proxy *process, calls *load) (sample
 		return sample{}, err
 	}
 	peak, err := proxy.peakResident()
-	return sample{alone.p50, alone.p99, (after - before) / time.Duration(loaded.calls), peak}, err
+	trips, tripsErr := t.store.roundTrips(ctx)
+	return sample{
+		alone.p50, alone.p99, (after - before) / time.Duration(loaded.calls), peak, float64(trips-tripsBefore) / float64(loaded.calls),
+	}, errors.Join(err, tripsErr)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 )
 
@@ -50,7 +51,7 @@ func signalProxyCommand(l launch) ([]string, error) {
 		l.binary, "serve", "--config", config,
 		"--listen", l.listen, "--upstream", endpoint(l.upstream), "--preset", l.dialect.preset,
 	}
-	return command, os.WriteFile(config, []byte(l.config), 0o600)
+	return command, os.WriteFile(config, []byte(strings.ReplaceAll(l.config, "${BENCH_DIR}", l.dir)), 0o600)
 }
 
 // nginxConfig runs one process, so that there is one to measure, and streams replies as an MCP proxy must.

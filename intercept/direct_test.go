@@ -1,0 +1,136 @@
+package intercept
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// A directRig is the direct transport before a real server, which counts its connections.
+type directRig struct {
+	*direct
+	server *httptest.Server
+	conns  atomic.Int32
+}
+
+func newDirectRig(t *testing.T, handler http.HandlerFunc) *directRig {
+	r := &directRig{server: httptest.NewUnstartedServer(handler)}
+	r.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			r.conns.Add(1)
+		}
+	}
+	r.server.Start()
+	t.Cleanup(r.server.Close)
+	r.direct = &direct{Transport: newTransport(&Options{Upstream: &url.URL{Scheme: "http"}})}
+	r.IdleConnTimeout = time.Hour
+	t.Cleanup(r.CloseIdleConnections)
+	return r
+}
+
+func (r *directRig) post(ctx context.Context) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.server.URL, strings.NewReader("{}"))
+	if err != nil {
+		return nil, err
+	}
+	return r.RoundTrip(request)
+}
+
+func (r *directRig) want(t *testing.T, text string) {
+	t.Helper()
+	response, err := r.post(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); string(body) != text || err != nil {
+		t.Errorf("got %q and %v, want %q", body, err, text)
+	}
+}
+
+func TestDirectKeepsAConnectionOnlyIfItCanBeUsedAgain(t *testing.T) {
+	for name, test := range map[string]struct {
+		reply string
+		conns int32
+	}{
+		"with a length":        {"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", 1},
+		"in chunks":            {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n", 1},
+		"after an interim one": {"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", 1},
+		"told to close":        {"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nok", 3},
+		"with bytes to spare":  {"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nno", 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newDirectRig(t, func(w http.ResponseWriter, request *http.Request) {
+				_, _ = io.Copy(io.Discard, request.Body)
+				conn, _, _ := http.NewResponseController(w).Hijack()
+				defer conn.Close()
+				for requests := bufio.NewReader(conn); ; {
+					_, _ = io.WriteString(conn, test.reply)
+					next, err := http.ReadRequest(requests)
+					if err != nil {
+						return
+					}
+					_, _ = io.Copy(io.Discard, next.Body)
+				}
+			})
+			for range 3 {
+				r.want(t, "ok")
+			}
+			if got := r.conns.Load(); got != test.conns {
+				t.Errorf("%d connections, want %d", got, test.conns)
+			}
+		})
+	}
+}
+
+func TestDirectSendsNothingOnAConnectionThatTheServerHasClosed(t *testing.T) {
+	r := newDirectRig(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
+	r.want(t, "ok")
+	r.server.CloseClientConnections()
+	idle := r.idle[0]
+	if _, err := idle.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // the close has arrived
+		t.Fatal(err)
+	}
+	idle.used = idle.used.Add(-time.Second)
+	r.want(t, "ok")
+}
+
+func TestDirectGivesUpAReplyWithItsRequest(t *testing.T) {
+	gone := make(chan struct{})
+	r := newDirectRig(t, func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		_ = http.NewResponseController(w).Flush()
+		<-request.Context().Done()
+		close(gone)
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	response, err := r.post(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	cancel()
+	if _, err := io.ReadAll(response.Body); !errors.Is(err, context.Canceled) || len(r.idle) > 0 {
+		t.Errorf("got %v, and %d idle connections", err, len(r.idle))
+	}
+	<-gone
+}
+
+func TestDirectRefusesEndlessHeaders(t *testing.T) {
+	r := newDirectRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Long", strings.Repeat("x", 2*maxResponseHeader))
+	})
+	if _, err := r.post(t.Context()); err == nil {
+		t.Error("a header of 2 MiB was taken")
+	}
+}
