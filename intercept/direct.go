@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -16,7 +19,7 @@ const (
 	maxIdle           = 256
 	maxResponseHeader = 1 << 20
 	maxInterim        = 16
-	// A connection that was in use this recently is taken to be open, without a system call to ask.
+	// A connection that is no socket can't be asked whether it is open, so it is trusted for only this long.
 	justUsed = time.Millisecond
 )
 
@@ -33,11 +36,12 @@ type direct struct {
 
 type directConn struct {
 	net.Conn
-	limit  io.LimitedReader
-	reader *bufio.Reader
-	writer *bufio.Writer
-	used   time.Time
-	cut    func()
+	address string
+	limit   io.LimitedReader
+	reader  *bufio.Reader
+	writer  *bufio.Writer
+	used    time.Time
+	cut     func()
 }
 
 // takes leaves out a large body, during whose writing the server may answer.
@@ -55,6 +59,10 @@ func (d *direct) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Request.Write tells a trace the rest.
+	if trace := httptrace.ContextClientTrace(ctx); trace != nil && trace.GotConn != nil {
+		trace.GotConn(httptrace.GotConnInfo{Conn: conn.Conn, Reused: !conn.used.IsZero()})
+	}
 	body := &directBody{pool: d, conn: conn, unwatch: context.AfterFunc(ctx, conn.cut)}
 	response, err := conn.exchange(request)
 	if err != nil {
@@ -70,31 +78,54 @@ func (d *direct) connect(ctx context.Context, request *http.Request) (*directCon
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// A POST can't be sent again, so a connection that the server has closed must be found out first.
+	address := net.JoinHostPort(request.URL.Hostname(), portOf(request.URL))
 	for conn := d.takeIdle(); conn != nil; conn = d.takeIdle() {
-		if idle := time.Since(conn.used); idle < justUsed || idle < d.IdleConnTimeout && isQuiet(conn.Conn) {
+		if conn.address == address && conn.isFit(d.IdleConnTimeout) {
 			return conn, nil
 		}
 		conn.cut()
 	}
-	raw, err := d.DialContext(ctx, "tcp", net.JoinHostPort(request.URL.Hostname(), portOf(request.URL)))
+	raw, err := d.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &directConn{Conn: raw, limit: io.LimitedReader{R: raw}, writer: bufio.NewWriter(raw), cut: func() { _ = raw.Close() }}
+	conn := &directConn{Conn: raw, address: address, limit: io.LimitedReader{R: raw}, writer: bufio.NewWriter(raw), cut: func() { _ = raw.Close() }}
 	conn.reader = bufio.NewReader(&conn.limit)
 	return conn, nil
 }
 
+// isFit finds out an idle connection that the server has closed, since a POST can't be sent again.
+func (c *directConn) isFit(idleLimit time.Duration) bool {
+	idle := time.Since(c.used)
+	if socket, ok := c.Conn.(syscall.Conn); ok {
+		return idle < idleLimit && isQuiet(socket)
+	}
+	return idle < justUsed
+}
+
 func (c *directConn) exchange(request *http.Request) (*http.Response, error) {
-	if err := errors.Join(request.Write(c.writer), c.writer.Flush()); err != nil {
+	err := request.Write(c.writer)
+	if broken := c.writer.Flush(); broken != nil {
+		// A server may refuse a request by its headers, and hang up on the rest.
+		response, err := c.receive(request)
+		if err != nil {
+			return nil, broken
+		}
+		response.Close = true
+		return response, nil
+	}
+	if err != nil {
 		return nil, err
 	}
+	return c.receive(request)
+}
+
+func (c *directConn) receive(request *http.Request) (*http.Response, error) {
 	c.limit.N = maxResponseHeader
 	for range maxInterim {
 		response, err := http.ReadResponse(c.reader, request)
 		if err != nil || response.StatusCode >= http.StatusOK {
-			c.limit.N = 1<<63 - 1
+			c.limit.N = math.MaxInt64
 			return response, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -100,7 +101,7 @@ func TestDirectSendsNothingOnAConnectionThatTheServerHasClosed(t *testing.T) {
 	if _, err := idle.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // the close has arrived
 		t.Fatal(err)
 	}
-	idle.used = idle.used.Add(-time.Second)
+	idle.used = time.Now().Add(time.Minute) // however lately it was used
 	r.want(t, "ok")
 }
 
@@ -132,5 +133,43 @@ func TestDirectRefusesEndlessHeaders(t *testing.T) {
 	})
 	if _, err := r.post(t.Context()); err == nil {
 		t.Error("a header of 2 MiB was taken")
+	}
+}
+
+func TestDirectUsesAConnectionOnlyForItsOwnServer(t *testing.T) {
+	r := newDirectRig(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "old") })
+	r.want(t, "old")
+	r.server = newDirectRig(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "new") }).server
+	r.want(t, "new")
+}
+
+// A hungUp connection delivers what is written, and then reports that the server has closed it.
+type hungUp struct{ net.Conn }
+
+func (c hungUp) Write(p []byte) (int, error) {
+	n, _ := c.Conn.Write(p)
+	return n, syscall.EPIPE
+}
+
+func TestDirectReadsARefusalThatCutItsRequestShort(t *testing.T) {
+	r := newDirectRig(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no", http.StatusUnauthorized) })
+	dial := r.DialContext
+	r.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return hungUp{conn}, err
+	}
+	r.want(t, "no\n")
+	same(t, "idle connections", len(r.idle), 0)
+}
+
+func TestAMessageIsCalledNotSentOnlyIfThereWasNoConnection(t *testing.T) {
+	r := newDirectRig(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	wire := &httpWire{proxy: &Proxy{transport: r.direct}, url: &url.URL{Scheme: "http", Host: r.server.Listener.Addr().String()}}
+	if _, err := wire.send(t.Context(), &Link{}, []byte("{}")); err == nil || errors.Is(err, ErrNotSent) {
+		t.Errorf("a message that arrived: %v", err)
+	}
+	r.DialContext = func(context.Context, string, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
+	if _, err := wire.send(t.Context(), &Link{}, []byte("{}")); !errors.Is(err, ErrNotSent) {
+		t.Errorf("a message with no connection: %v", err)
 	}
 }

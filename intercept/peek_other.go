@@ -2,9 +2,9 @@
 
 package intercept
 
-import "net"
+import "syscall"
 
 // Without a way to look at an idle connection, every request goes through net/http's Transport.
 const canPeek = false
 
-func isQuiet(net.Conn) bool { return false }
+func isQuiet(syscall.Conn) bool { return false }

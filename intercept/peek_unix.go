@@ -4,18 +4,13 @@ package intercept
 
 import (
 	"errors"
-	"net"
 	"syscall"
 )
 
 const canPeek = true
 
 // isQuiet reports whether an idle connection is surely open, with nothing to read.
-func isQuiet(conn net.Conn) (quiet bool) {
-	socket, ok := conn.(syscall.Conn)
-	if !ok {
-		return false
-	}
+func isQuiet(socket syscall.Conn) (quiet bool) {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return false
