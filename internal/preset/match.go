@@ -95,7 +95,7 @@ func (k *Kind) scopeIn(arguments gjson.Result) (scope []string) {
 		if len(values) == 0 {
 			return nil
 		}
-		scope = append(scope, values[0])
+		scope = append(scope, strings.Clone(values[0])) // a Subject keeps it
 	}
 	return scope
 }

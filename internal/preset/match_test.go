@@ -117,3 +117,13 @@ func TestAnIDCannotInjectPlaceholdersOrArguments(t *testing.T) {
 		equal(t, page.Label, "me/"+label+"#1")
 	}
 }
+
+func TestAMatchKeepsNothingOfTheRequestsMemory(t *testing.T) {
+	for _, text := range []string{`{"owner":"ann","repo-name":"web"}`, `{"owner":"ann","repo-name":"web","number":"7"}`} {
+		arguments := []byte(text)
+		match := compiled(t, issues).Match("open", arguments)
+		clear(arguments)
+		created, _ := match.Subject.Sibling("8")
+		equal(t, created.Label, "ann/web#8")
+	}
+}
