@@ -230,7 +230,7 @@ func TestUpstreamThatDiesMidReplyAbortsTheClient(t *testing.T) {
 		t.Run(fmt.Sprint("with length ", withLength), func(t *testing.T) {
 			forEachType(t, func(t *testing.T, contentType string) {
 				body := framed(contentType, plainReply)
-				r := rig.OnLoopback(t, rig.Options{Config: `probe.wait = "4s"`, Upstream: script(func(w http.ResponseWriter, _ *http.Request) {
+				r := rig.OnLoopback(t, rig.Options{Upstream: script(func(w http.ResponseWriter, _ *http.Request) {
 					if withLength {
 						w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 					}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -66,7 +67,8 @@ func Run(t *testing.T, options Options, test func(t *testing.T, r *Rig)) {
 	synctest.Test(t, func(t *testing.T) { test(t, start(t, options, &memory{})) })
 }
 
-// OnLoopback returns a rig on real TCP and the real clock, for tests in which TCP matters.
+// OnLoopback returns a rig on real TCP and the real clock, for tests in which TCP matters. Unless the test sets
+// probe.wait, a result waits for its probes to end, so that a slow machine doesn't lose a line.
 func OnLoopback(t *testing.T, options Options) *Rig {
 	t.Helper()
 	return start(t, options, loopback{})
@@ -100,6 +102,8 @@ func start(t *testing.T, options Options, network network) *Rig {
 	return r
 }
 
+var setsWait = regexp.MustCompile(`\bwait\s*=`)
+
 func (r *Rig) startProxy(options Options) {
 	r.t.Helper()
 	if options.Wakes != nil {
@@ -108,6 +112,9 @@ func (r *Rig) startProxy(options Options) {
 	var err error
 	r.Config, err = config.Load(config.Sources{File: "rig.toml", Text: []byte(options.Config + "\n"), Upstream: r.UpstreamURL})
 	r.must(err)
+	if r.network == (loopback{}) && !setsWait.MatchString(options.Config) {
+		r.Config.Probe.Wait = r.Config.Probe.Timeout
+	}
 	proxy, err := app.New(r.Config, app.Options{
 		Logger: slog.New(slog.NewTextHandler(&r.logs, &slog.HandlerOptions{Level: cmp.Or[slog.Leveler](options.LogLevel, slog.LevelDebug)})),
 		Dial: func(ctx context.Context, kind, address string) (net.Conn, error) {
