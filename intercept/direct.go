@@ -44,14 +44,14 @@ type directConn struct {
 	cut     func()
 }
 
-// takes leaves out a large body, during whose writing the server may answer.
-func takes(request *http.Request) bool {
+// isCommon leaves out a large body, during whose writing the server may answer.
+func isCommon(request *http.Request) bool {
 	return canPeek && request.URL.Scheme == "http" && request.Method == http.MethodPost &&
 		request.GetBody != nil && request.ContentLength <= copyBuffer && request.Header["Upgrade"] == nil
 }
 
 func (d *direct) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !takes(request) {
+	if !isCommon(request) {
 		return d.Transport.RoundTrip(request)
 	}
 	ctx := request.Context()

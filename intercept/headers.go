@@ -60,7 +60,8 @@ func isEncoded(header http.Header) bool {
 
 func setBody(request *http.Request, body []byte) {
 	request.ContentLength, request.TransferEncoding = int64(len(body)), nil
-	// GetBody lets the transport try again when a kept connection turns out closed before anything is sent.
+	// GetBody tells direct that the body is in memory. It also lets net/http's Transport try again when a kept
+	// connection turns out closed before anything is sent.
 	request.GetBody = func() (io.ReadCloser, error) {
 		if len(body) == 0 {
 			return http.NoBody, nil

@@ -71,6 +71,15 @@ type Response struct {
 // Header returns the agent's end-to-end request headers, which must not be changed. It is nil on stdio.
 func (l *Link) Header() http.Header { return l.header }
 
+// Query returns the query of the agent's request, where some servers take a key. It is empty on the 2024-11-05
+// transport, whose query names the session.
+func (l *Link) Query() string {
+	if wire, ok := l.upstream.(*httpWire); ok {
+		return wire.url.RawQuery
+	}
+	return ""
+}
+
 // Session returns the MCP session's id, or "".
 func (l *Link) Session() string { return l.session }
 

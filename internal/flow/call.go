@@ -90,7 +90,7 @@ func (f *Flow) Open(request *intercept.Call) intercept.Observer {
 		return c
 	}
 	if !c.settings.Stop.Enabled {
-		request.Seal()
+		request.Seal() // from here on, only a stop would answer it
 	}
 	c.beginCreate()
 	if c.known && c.planRound(c.due) {

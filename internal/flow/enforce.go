@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -98,28 +97,4 @@ func (f *Flow) enforceOn(t *task) {
 			f.Warn("can't cancel a task", err)
 		}
 	})
-}
-
-// A broadcast wakes all who wait on it. The zero value is ready.
-type broadcast struct {
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-func (b *broadcast) wait() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next == nil {
-		b.next = make(chan struct{})
-	}
-	return b.next
-}
-
-func (b *broadcast) signal() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next != nil {
-		close(b.next)
-		b.next = nil
-	}
 }

@@ -43,7 +43,7 @@ type source struct {
 
 // Match reads a tool call, whose arguments are valid JSON.
 func (p *Preset) Match(tool string, rawArguments []byte) (match Match) {
-	// ParseBytes would copy what may be megabytes. Nothing here changes them, and a Page clones what it keeps.
+	// ParseBytes would copy what may be megabytes. Nothing here changes them, and what a Match keeps is cloned.
 	arguments := gjson.Parse(unsafe.String(unsafe.SliceData(rawArguments), len(rawArguments))) //nolint:gosec // as just said
 	for _, kind := range p.kinds {
 		pages := kind.pagesIn(tool, arguments)
