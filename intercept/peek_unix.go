@@ -17,7 +17,7 @@ func isQuiet(socket syscall.Conn) (quiet bool) {
 	}
 	err = raw.Read(func(fd uintptr) bool {
 		var one [1]byte
-		_, _, err := syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK) //nolint:gosec // a descriptor is an int
+		_, _, err := syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK)
 		quiet = errors.Is(err, syscall.EAGAIN)
 		return true
 	})

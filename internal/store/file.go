@@ -122,10 +122,14 @@ func (f *file) within(limit time.Duration, work func() error) error {
 	if f.stalled.Load() > 0 {
 		return errStalled
 	}
-	done := make(chan error, 1)
-	go func() { done <- work() }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = work()
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		return err
 	case <-time.After(limit):
 	}

@@ -18,7 +18,8 @@ func TestAStalledDiskIsWaitedForOnce(t *testing.T) {
 			})
 		}
 		began := time.Now()
-		if !errors.Is(write(), errStalled) || !errors.Is(write(), errStalled) || time.Since(began) != syncLimit || backend.Up() {
+		first, second := write(), write()
+		if !errors.Is(first, errStalled) || !errors.Is(second, errStalled) || time.Since(began) != syncLimit || backend.Up() {
 			t.Errorf("two writes took %v, and the store is up: %t", time.Since(began), backend.Up())
 		}
 		if time.Sleep(time.Hour); write() != nil || !backend.Up() {
