@@ -168,12 +168,13 @@ func (s *scanner) text(i int) int {
 	return failed
 }
 
-// skipPlain passes over a string's text eight bytes at a time, while its only escapes are \" and \n. Results are mostly
-// one long string of that kind, and a branch for each escape would cost more than forwarding them does.
+// skipPlain passes over a string's text eight bytes at a time, while its only escapes are \", \\ and \n. Results are
+// mostly one long string of that kind, and a branch for each escape would cost more than forwarding them does.
 func skipPlain(data []byte, i int) int {
 	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	const gatherHighs = 0x0002040810204081 // multiplying by it puts the eight high bits in the top byte
 	// Each mask has the high bit of the bytes that it is true of.
-	var opened uint64 // the last word ended in a backslash
+	var opened uint64 // 1 if the last word ended in the middle of an escape
 	for ; i+8 <= len(data); i += 8 {
 		word := binary.LittleEndian.Uint64(data[i:])
 		ascii, low := ^word&highs, word&lows
@@ -181,17 +182,37 @@ func skipPlain(data []byte, i int) int {
 		slash := ascii &^ ((low ^ ones*'\\') + lows)
 		n := ascii &^ ((low ^ ones*'n') + lows)
 		control := ascii &^ (low + ones*(0x80-' '))
-		escaped := slash<<8 | opened
-		if escaped&^(quote|n)|quote&^escaped|control != 0 {
+		effect := escapeEffects[opened][slash*gatherHighs>>56]
+		if escaped := effect & highs; escaped&^(quote|slash|n)|quote&^escaped|control != 0 {
 			break
 		}
-		opened = slash >> 56
+		opened = effect & 1
 	}
 	if opened != 0 {
 		i--
 	}
 	return i
 }
+
+// escapeEffects has, for a word that starts inside an escape or not and has backslashes at these bits, the mask of the
+// bytes that are escaped, plus 1 if it ends inside an escape.
+var escapeEffects = func() (effects [2][256]uint64) {
+	for startsInside := range effects {
+		for slashes := range effects[startsInside] {
+			effect, inside := &effects[startsInside][slashes], startsInside == 1
+			for at := range 8 {
+				if inside {
+					*effect |= 0x80 << (8 * at)
+				}
+				inside = !inside && slashes>>at&1 == 1
+			}
+			if inside {
+				*effect |= 1
+			}
+		}
+	}
+	return effects
+}()
 
 var shortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
 

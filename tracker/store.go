@@ -49,6 +49,7 @@ type Memory[T any] struct {
 	entries *simplelru.LRU[string, *entry[T]]
 	size    int
 	evicted func(key string)
+	spare   *entry[T] // stands for an absent value, so that looking for one allocates nothing
 }
 
 type entry[T any] struct {
@@ -61,7 +62,7 @@ type entry[T any] struct {
 func NewMemory[T any](size int, evicted func(key string)) *Memory[T] {
 	size = max(size, 1)
 	entries, _ := simplelru.NewLRU[string, *entry[T]](size+1, nil) // fails only for a size below 1
-	return &Memory[T]{entries: entries, size: size, evicted: evicted}
+	return &Memory[T]{entries: entries, size: size, evicted: evicted, spare: &entry[T]{}}
 }
 
 // Update implements [Store].
@@ -71,7 +72,8 @@ func (m *Memory[T]) Update(key string, ttl time.Duration, change func(value *T, 
 	defer m.mu.Unlock()
 	held, found := m.entries.Peek(key)
 	if found = found && now.Before(held.expires); !found {
-		held = &entry[T]{}
+		held = m.spare
+		*held = entry[T]{}
 	}
 	switch outcome := change(&held.value, found); {
 	case outcome == Removed:
@@ -81,6 +83,7 @@ func (m *Memory[T]) Update(key string, ttl time.Duration, change func(value *T, 
 		held.expires = now.Add(ttl)
 		m.entries.Add(key, held)
 		if !found {
+			m.spare = &entry[T]{}
 			m.trim(now)
 		}
 	}
