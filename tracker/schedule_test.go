@@ -53,7 +53,7 @@ func TestAFailingPageBacksOffForOneAgent(t *testing.T) {
 		same(t, "due for another agent", due.Before(time.Now()), true)
 		r.order(nil, nil)
 		r.probe("a")
-		same(t, "after a success", r.untilDue(), debounce-time.Millisecond)
+		same(t, "after a success", r.untilDue(), debounce)
 	})
 }
 
@@ -61,9 +61,11 @@ func TestAProbeThatWasNeverSentIsStillDue(t *testing.T) {
 	withAgent(t, func(t *testing.T, r rig) {
 		r.use("a")
 		r.Record(ada, &Listing{Names: []string{"a"}, Position: "2 x", ProbedAt: time.Now()})
+		same(t, "a probe out of turn restarts the debounce", r.untilDue(), debounce)
+		time.Sleep(debounce)
 		target, _, _ := r.NextProbe(ada, time.Now(), nil, nil)
 		same(t, "the position", target.Position, "2 x")
-		same(t, "fresh as of now", target.Fresh.Equal(time.Now()), true)
+		same(t, "fresh since", time.Since(target.Fresh), debounce)
 		_, ok, due := r.NextProbe(ada, time.Now(), nil, nil)
 		same(t, "reserved twice", ok, false)
 		same(t, "next due in", time.Until(due), debounce)
