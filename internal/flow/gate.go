@@ -127,6 +127,9 @@ func (c *call) describeStop(block *stop.Block) (label, hint string) {
 }
 
 func (c *call) stopReply(block *stop.Block, fate stop.Fate) []byte {
+	if err := c.f.judge.Stops.Secure(block, c.agent); err != nil { // telling the agent acknowledges it
+		c.f.Warn(notStored, err)
+	}
 	c.noteTold(block)
 	label, hint := c.describeStop(block)
 	return c.toolError(block.Refusal(label, hint, fate))

@@ -3,6 +3,7 @@ package stop
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"signalproxy/internal/order"
@@ -21,11 +22,12 @@ const (
 
 // A Registry knows which pages are stopped and which agents are halted.
 type Registry struct {
-	changed func()
-	tracker *tracker.Tracker
-	pages   store.Table[Page]
-	halts   store.Table[halts]
-	parents store.Table[parent]
+	changing sync.RWMutex // shared by those who are between stopping a page and halting its agents
+	changed  func()
+	tracker  *tracker.Tracker
+	pages    store.Table[Page]
+	halts    store.Table[halts]
+	parents  store.Table[parent]
 }
 
 // halts are kept apart from their agent, so that they outlive its eviction. A halt for a page holds while the
@@ -67,6 +69,7 @@ func (r *Registry) Page(names []string) Page { return order.Read(r.pages, names)
 func (r *Registry) Change(names []string, ref string, hold time.Duration, act func(page *Page) Outcome) (Outcome, error) {
 	var outcome Outcome
 	var after Page
+	r.changing.RLock()
 	order.Update(r.pages, names, hold+memory, func(page *Page) bool {
 		if outcome = act(page); outcome == Stopped && ref != "" {
 			page.Ref = ref
@@ -84,6 +87,7 @@ func (r *Registry) Change(names []string, ref string, hold time.Duration, act fu
 			h.Pages = slices.Concat(others[max(0, len(others)-maxHalts+1):], []halt{{names[0], after.Since}})
 		})
 	}
+	r.changing.RUnlock()
 	if outcome == Stopped || outcome == Resumed {
 		r.changed()
 	}
@@ -92,6 +96,14 @@ func (r *Registry) Change(names []string, ref string, hold time.Duration, act fu
 		err = cmp.Or(err, r.halts.Sync(agent))
 	}
 	return outcome, err
+}
+
+// Secure returns once a stop would outlast a crash, also if another goroutine is still recording it.
+func (r *Registry) Secure(block *Block, agent string) error {
+	r.changing.Lock()
+	names, _ := r.tracker.Names(block.Page)
+	r.changing.Unlock()
+	return cmp.Or(r.pages.Sync(names[0]), r.halts.Sync(agent))
 }
 
 func (r *Registry) changeHalts(agent string, hold time.Duration, edit func(h *halts)) {
